@@ -1,0 +1,38 @@
+"""One question, film or patient record, in the form that every protocol takes."""
+
+from msgspec import Struct
+
+
+class Field(Struct, frozen=True, omit_defaults=True):
+    """One line of a patient record, as shown."""
+
+    key: str
+    label: str
+    value: str
+    unit: str = ""
+
+
+class ImageFile(Struct, frozen=True):
+    path: str
+    """Relative to the cohort's data folder, with forward slashes."""
+    sha256: str
+
+
+class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: str
+    options: tuple[str, ...]
+    """For an image: yes, no."""
+    answer: int | None
+    """The correct option's index; None where the dataset withholds it."""
+    question: str = ""
+    """Empty where the study's wording asks it, as for images, records and reports."""
+    patient: str | None = None
+    report: str = ""
+    fields: tuple[Field, ...] = ()
+    absent_fields: tuple[Field, ...] = ()
+    image: ImageFile | None = None
+    finding: str = ""
+    absent_finding: str = ""
+    """A finding that the film lacks."""
+    scoring_points: tuple[str, ...] = ()
+    """An expert's reasoning, for CARA-GT."""

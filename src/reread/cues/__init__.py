@@ -1,0 +1,1 @@
+"""Twins of a case that keep its correct answer."""

@@ -1,0 +1,1 @@
+"""Requests, replies, images and files by digest. Knows nothing of experiments."""

@@ -1,0 +1,60 @@
+"""What the store keeps about a call."""
+
+from typing import Any, Literal
+
+from msgspec import UNSET, Struct, UnsetType
+
+Part = dict[str, Any]
+"""`{"text": ...}`, `{"image": pixel digest}`, or another kind that a script sent."""
+
+Ending = Literal["complete", "truncated", "blocked"]
+
+
+class Message(Struct, frozen=True):
+    role: str
+    """system, user, assistant or tool."""
+    parts: list[Part]
+
+
+class Request(Struct, frozen=True, omit_defaults=True):
+    """Everything that a model sees, in one form for every provider."""
+
+    model: str
+    messages: list[Message]
+    settings: dict[str, Any]
+    deployment: str | None = None
+
+
+class Usage(Struct, frozen=True, omit_defaults=True):
+    input: int = 0
+    output: int = 0
+    reasoning: int = 0
+
+
+class Reply(Struct, frozen=True, omit_defaults=True):
+    text: str | None
+    ending: Ending = "complete"
+    finish_reason: str | None = None
+    usage: Usage | None = None
+    served_model: str | None = None
+    protocol: str | None = None
+    """The wire protocol that `body` is written in."""
+    body: str | None = None
+    origin: str | None = None
+    """Where the reply came from, if reread did not make the call."""
+
+
+class Note(Struct, frozen=True, omit_defaults=True):
+    """What an imported log said about a call. No part of its identity."""
+
+    cohort: str | None = None
+    arm: str | None = None
+    case_id: str | None = None
+    condition: str | None = None
+    reading: str | UnsetType | None = UNSET
+    """The answer that the log's author read from the reply; None if they read none."""
+
+
+def user_message(prompt: str, image: str | None = None) -> Message:
+    """A prompt as studies, `import` and `lookup` all send it: the image, then the text."""
+    return Message("user", [{"image": image}, {"text": prompt}] if image else [{"text": prompt}])

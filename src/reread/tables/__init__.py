@@ -1,0 +1,1 @@
+"""Statistics over per-case rows, their validity screens and their printed forms."""
