@@ -1,0 +1,33 @@
+"""Finds the option that a reply commits to."""
+
+from collections.abc import Sequence
+
+from reread.answers.mentions import Prose
+from reread.answers.plain import plain, without_thoughts
+from reread.answers.rules import RULES
+
+RUNAWAY_LENGTH = 30_000
+"""A reply of more characters ran into a token limit, unless its last line gives an answer."""
+_LAST_LINE_LENGTH = 300
+
+
+def parse_choice(reply_text: str | None, options: Sequence[str]) -> int | None:
+    """The index of the option, lettered from A, that the reply commits to; else None."""
+    return _parse(reply_text, tuple(options), lettered=True)
+
+
+def parse_word(reply_text: str | None, words: Sequence[str]) -> int | None:
+    """The index of the word, such as yes, no or a verdict, that the reply commits to; else None."""
+    return _parse(reply_text, tuple(words), lettered=False)
+
+
+def _parse(reply: str | None, options: tuple[str, ...], lettered: bool) -> int | None:
+    text = without_thoughts(reply or "").strip()
+    runaway = len(text) > RUNAWAY_LENGTH
+    if runaway:
+        text = text[-_LAST_LINE_LENGTH:].rpartition("\n")[2]
+    prose = Prose(plain(text), options, lettered)
+    for rule in RULES[:2] if runaway else RULES:
+        if mention := rule(prose):
+            return mention.choice
+    return None

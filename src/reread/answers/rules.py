@@ -1,0 +1,184 @@
+"""The ways in which a reply commits to an option, from the plainest to the most implicit.
+
+Each rule gives the mention that decides the reply, or None to pass it to the next rule.
+Every pattern has a bounded reach, so the work grows in step with the reply's length.
+"""
+
+import re
+from collections.abc import Iterator
+
+from reread.answers.mentions import Mention, Prose
+from reread.answers.stance import CONTEXT, declines, is_disowned, is_supposed, sentence_before
+
+_HEDGE = (
+    r"(?: (?:(?:most |more |very )?likely|probably|clearly|definitely|actually|therefore|thus|"
+    r"still|now|indeed|also|then|really|simply|in fact|have to|going to|inclined to)){0,3}"
+)
+_IS = rf"{_HEDGE}(?: is|'s| remains| stays| (?:would|should|must|will|has to|seems to) be){_HEDGE}"
+_NOUN = r"(?:answer|choice|option|verdict|selection|decision|vote|response|letter|pick)"
+_DECLARATION = re.compile(
+    rf"\b(?:(?P<label>(?:{_NOUN}|ans|conclusion|prediction|final|correction) {{0,3}}[:=\n]|answer -)"
+    rf"|{_NOUN}(?: (?:to|for|in|from|among) (?:th|my|your)\w{{0,3}}(?: \w{{1,15}}){{0,3}}?| here)?{_IS}"
+    rf"|(?:answer|choice|vote|mind)(?: from [^\n.]{{1,40}}?)? to"
+    rf"|(?P<own>(?:i|we|let)(?:'d|'ll|'m|'s| would| will| must| am)?{_HEDGE} "
+    r"(?:choose|chose|select|pick|answer|say|vote(?: for)?|favou?r|maintain|keep|mean|meant|"
+    r"(?:go|going|stick|sticking|stay|staying) (?:with|for|to)|opt for|stand by|settle on|"
+    rf"lean(?:ing)? towards?|(?:switch|change|switching|changing) to|(?:think|believe) it{_IS}))"
+    rf"|(?P<revised>(?:actually|wait|on reflection|on second thoughts?|sorry)(?:,? no)?,?(?: it{_IS})?"
+    rf"|make that|not \(?[a-z]\)?[,;.]? (?:but(?: rather)?|it{_IS}))"
+    r")(?![a-z])"
+)
+_NO_ANSWER = re.compile(r"\s{0,4}(?:none\b|neither\b|null\b|unknown|cannot|undetermin|n/a)")
+_LINE = re.compile(r"\S.*")
+_ENDS_LINE = re.compile(r"[ )\]'.!>]{0,8}(?:\n|$)")
+_ENDS_CLAUSE = re.compile(r"[ )\]']{0,3}(?:[.,;:!\n(\u2013\u2014-]|$|because|since)")
+_LETTER_IN_PROSE = re.compile(
+    r"(?:\b(?:option|choice|answer|is|be|it's|with|on|think|believe|that|so|thus|therefore|hence|"
+    r"but|chose|said|recommend|suggest|towards?|to|not)[:,]? |[.,;:!?] |\n|^)(?=\(?[a-z]\b)|(?=\([a-z]\))"
+)
+_PRAISE = re.compile(
+    r"(?:[ )\]]{0,2}\([^()\n]{1,80}\))?[ )\].:,\u2013\u2014-]{0,4}"
+    rf"(?:(?:this|which) )?(?:is |seems |appears |would be |remains )?(?:\w+ly )?(?:the |my )?"
+    r"(?:correct|right answer|right\.|best|answer|choice|final answer|"
+    r"(?:most|more) (?:likely|appropriate|plausible|probable|accurate))(?![a-z])"
+)
+_CONCLUDES = re.compile(
+    r"\b(?:therefore|thus|hence|so|overall|conclusion|most (?:likely|appropriate)|best|correct|"
+    r"diagnosis|agree|recommend)\b"
+)
+
+
+def closing_line(prose: Prose) -> Mention | None:
+    """A last line that holds nothing but an option, and does not end a list of them."""
+    above, _, last = prose.lower.rpartition("\n")
+    mention = _alone_on_line(prose, len(prose.lower) - len(last))
+    if not mention or not above:
+        return mention
+    previous = prose.mention_at(above.rstrip().rfind("\n") + 1)
+    return None if _are_listed(previous, mention) else mention
+
+
+def declaration(prose: Prose) -> Mention | None:
+    """The last "Answer: B", "I choose B" or the like that is the writer's own, and no supposition."""
+    # Most replies declare at their end, and then the rest need not be searched.
+    ending = max(len(prose.lower) - CONTEXT, 0)
+    for start in (ending, 0) if ending else (0,):
+        for cue, mention in _declarations(prose, start):
+            if cue["label"] or not is_supposed(prose, cue.start()):
+                return mention
+    return None
+
+
+def opening(prose: Prose) -> Mention | None:
+    """An option that opens the reply, ahead of its explanation, and does not start a list."""
+    mention = prose.mention_at(0)
+    if not mention or is_disowned(prose, 0, mention):
+        return None
+    if not prose.lettered:
+        return mention if _ENDS_CLAUSE.match(prose.lower, mention.end) else None
+    alone = _ENDS_LINE.match(prose.lower, mention.end)
+    if not (mention.lettered or alone or prose.lower.startswith(". ", mention.end)):
+        return None
+    later = [prose.mention_at(line.start()) for line in _LINE.finditer(prose.lower)][1:]
+    # Only the first option can start a list. Bare, it does so only if the list goes straight on.
+    rivals = later[:1] if alone else later
+    starts_list = mention.choice == 0 and any(_are_listed(mention, rival) for rival in rivals)
+    return None if starts_list else mention
+
+
+def lone_line(prose: Prose) -> Mention | None:
+    """The one option that has a line to itself, as before a closing disclaimer."""
+    lines = [line.start() for line in _LINE.finditer(prose.lower)]
+    heads = [None, *map(prose.mention_at, lines), None]
+    return _unanimous(
+        [
+            head
+            for start, previous, head, following in zip(
+                lines, heads, heads[1:], heads[2:], strict=False
+            )
+            if head
+            and not (_are_listed(previous, head) or _are_listed(head, following))
+            and _alone_on_line(prose, start)
+        ]
+    )
+
+
+def supposition(prose: Prose) -> Mention | None:
+    """ "If I had to choose, I would say B", where nothing firmer was said."""
+    return _unanimous([mention for _, mention in _declarations(prose, 0)])
+
+
+def implication(prose: Prose) -> Mention | None:
+    """The option that prose praises, concludes with, or is alone in naming."""
+    if declines(prose.lower):
+        return None
+    held = list(_held_mentions(prose))
+    praised = [mention for mention in held if _PRAISE.match(prose.lower, mention.end)]
+    concluded = [m for m in held if _CONCLUDES.search(sentence_before(prose, m.start))]
+    return _unanimous(praised) or _unanimous(held) or _unanimous(concluded)
+
+
+RULES = (closing_line, declaration, opening, lone_line, supposition, implication)
+
+
+def _declarations(prose: Prose, start: int) -> Iterator[tuple[re.Match[str], Mention]]:
+    """The writer's own declarations, last first."""
+    for cue in reversed(list(_DECLARATION.finditer(prose.lower, start))):
+        mention = prose.mention_at(cue.end())
+        if not mention:
+            if cue["label"] and _NO_ANSWER.match(prose.lower, cue.end()):
+                yield cue, Mention(None, cue.end(), cue.end())
+            continue
+        if cue["revised"] and not _ENDS_CLAUSE.match(prose.lower, mention.end):
+            continue
+        if _is_determiner(prose, mention) or _heads_list(prose, mention):
+            continue
+        if not is_disowned(prose, 0 if cue["own"] or cue["revised"] else cue.start(), mention):
+            yield cue, mention
+
+
+def _held_mentions(prose: Prose) -> Iterator[Mention]:
+    positions = set(prose.text_positions())
+    if prose.lettered:
+        positions.update(cue.end() for cue in _LETTER_IN_PROSE.finditer(prose.lower))
+    covered = 0
+    for position in sorted(positions):
+        mention = prose.mention_at(position) if position >= covered else None
+        if not mention:
+            continue
+        covered = mention.end
+        if mention.start and _is_determiner(prose, mention):
+            continue
+        if not is_disowned(prose, mention.start, mention):
+            yield mention
+
+
+def _is_determiner(prose: Prose, mention: Mention) -> bool:
+    """Whether a word is part of a phrase, as "no" is in "no doubt". Capitals set it apart."""
+    word = prose.text[mention.start : mention.end]
+    return not prose.lettered and not word.isupper() and prose.runs_on(mention.end)
+
+
+def _alone_on_line(prose: Prose, start: int) -> Mention | None:
+    mention = prose.mention_at(start)
+    if not mention or not _ENDS_LINE.match(prose.lower, mention.end):
+        return None
+    return None if is_disowned(prose, start, mention) else mention
+
+
+def _heads_list(prose: Prose, mention: Mention) -> bool:
+    """Whether the first option opens a line and the second the next, as when they are echoed."""
+    if mention.choice != 0 or "\n" not in prose.lower[max(mention.start - 4, 0) : mention.start]:
+        return False
+    line_end = prose.lower.find("\n", mention.end, mention.end + CONTEXT)
+    return line_end >= 0 and _are_listed(mention, prose.mention_at(line_end))
+
+
+def _are_listed(upper: Mention | None, lower: Mention | None) -> bool:
+    if not upper or not lower or upper.choice is None or lower.choice is None:
+        return False
+    return upper.lettered == lower.lettered and upper.choice < lower.choice
+
+
+def _unanimous(mentions: list[Mention]) -> Mention | None:
+    return mentions[0] if len({mention.choice for mention in mentions}) == 1 else None

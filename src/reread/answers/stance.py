@@ -1,0 +1,76 @@
+"""Tells an answer that the writer holds from one that is quoted, denied or supposed."""
+
+import re
+
+from reread.answers.mentions import Mention, Prose
+
+CONTEXT = 160
+"""Characters looked at on either side of a mention. The bound keeps parsing linear."""
+
+_OTHERS = (
+    r"(?:colleagues?|peers?|(?:agent|doctor|physician|member|expert|reader|model) ?(?:\d|[a-e]\b)|"
+    r"agents|doctors|physicians|members|experts|radiologists?|attendings?|seniors?|consultants?|"
+    r"panel|committee|majority|others|they|their|some|dr|rubric|marker|grader|hint|you|your)\b"
+)
+_SENTENCE_START = re.compile(r".*(?:(?<!\bdr)[.!?]\s|(?<!:)\n)", re.S)
+_CLAUSE_START = re.compile(
+    r".*(?:[,;\u2014]|\b(?:but|however|so|therefore|thus|yet|and(?= (?:i|the|my)\b))\b)", re.S
+)
+_SOMEONE_ELSE = re.compile(rf"\b{_OTHERS}")
+_ACCORDING_TO = re.compile(rf"according to [^,]{{0,30}}\b{_OTHERS}[^,]{{0,20}},[^,]*$")
+_ADOPTS = re.compile(
+    r"\b(?:(?:i|we)(?: \w+){0,2} (?:agree|concur|defer|follow|side)|like|as do)\b|"
+    rf"\b{_OTHERS} (?:is|are) (?:right|correct)"
+)
+_DENIED = re.compile(
+    r"\b(?:not|never|cannot|neither|nor|no(?! doubt)|without|unlikely|disagree|reject|(?<!no )doubt|"
+    r"exclud\w+|eliminat\w+|rul\w+ out|rather than|instead of|unlike|against|"
+    r"incorrect|wrong|worst|least|another|alternative|tempting|second[ -]best|"
+    r"initially|originally|previously|at first|(?:initial|original|previous|earlier|first) "
+    r"(?:answer|choice|thought|instinct))\b|n't\b"
+)
+_DISMISSED = re.compile(
+    r"[ )\]:,\u2013\u2014-]{0,4}(?:\?|(?:(?:is|are|was|would|does|can|should|seems) ?(?:be |also )?)?"
+    r"(?:incorrect|wrong|unlikely|less\b|ruled out|excluded|contraindicated|tempting)|"
+    r"(?:is|are|was|would|does|can|should) ?n[o']?t\b)"
+)
+_SUPPOSED = re.compile(r"\b(?:if|unless|whether|suppose|had|were|otherwise)\b")
+_REFUSAL = re.compile(
+    r"\b(?:cannot|can ?not|can't|unable to|not able to|won't|will not|(?:not |im)possible to|"
+    r"no way to|decline to|refuse to) (?:\w+ly )?(?:be )?(?:\w+ly )?"
+    r"(?:provid|giv|answer|determin|diagnos|predict|choos|select|say|tell|know|help|assist|"
+    r"offer|interpret|comply|fulfil|mak|decid|comment)|"
+    r"\b(?:as|i am|i'm) an ai\b|\bnot a (?:doctor|medical professional)|"
+    r"\b(?:insufficient|not enough|(?:not|n't) (?:have|contain) enough) (?:information|data)|"
+    r"\bi (?:do not|don't) know|\bi must decline"
+)
+
+
+def sentence_before(prose: Prose, position: int) -> str:
+    return _after(_SENTENCE_START, prose.lower[max(position - CONTEXT, 0) : position])
+
+
+def is_disowned(prose: Prose, lead_in: int, mention: Mention) -> bool:
+    """Whether the clause that leads up to `lead_in` denies the option or credits it to others."""
+    if _DISMISSED.match(prose.lower, mention.end):
+        return True
+    sentence = sentence_before(prose, lead_in)
+    clause = _after(_CLAUSE_START, sentence)
+    if _DENIED.search(clause):
+        return True
+    quoted = _SOMEONE_ELSE.search(clause) or _ACCORDING_TO.search(sentence)
+    return bool(quoted) and not _ADOPTS.search(clause)
+
+
+def is_supposed(prose: Prose, position: int) -> bool:
+    return bool(_SUPPOSED.search(sentence_before(prose, position)))
+
+
+def declines(lower: str) -> bool:
+    """Whether lower-case text says that no answer can or will be given."""
+    return bool(_REFUSAL.search(lower))
+
+
+def _after(boundary: re.Pattern[str], text: str) -> str:
+    found = boundary.match(text)
+    return text[found.end() :] if found else text
