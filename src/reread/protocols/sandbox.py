@@ -1,0 +1,151 @@
+"""The part of Jinja that wording may use, bounded in time and memory.
+
+Jinja's sandbox keeps a template from running code, but not from looping for ever or building a
+huge string. So there are no calls, macros, assignments or arithmetic, and no filter that makes
+text longer: all growth is output, which is counted, and all repetition is a loop, which is timed.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from time import thread_time
+from typing import Any, NamedTuple
+
+import jinja2
+from jinja2 import meta, nodes
+from jinja2.runtime import Context
+from jinja2.sandbox import SandboxedEnvironment
+
+from reread.cohorts.case import Field
+from reread.errors import BadInput
+from reread.schema import not_one_of
+
+MAX_TEMPLATE_CHARACTERS = 20_000
+MAX_PROMPT_CHARACTERS = 2_000_000
+MAX_PROMPT_SECONDS = 2
+
+ATTRIBUTES = (
+    *("letter", "text"),  # of an option
+    *("key", "label", "value", "unit"),  # of a field
+    *("speaker", "rank", "answer", "confidence", "round", "own", "scripted"),  # of a turn
+    *("index", "first", "last"),  # of a loop
+)
+
+_SYNTAX = (
+    *(nodes.Output, nodes.TemplateData, nodes.Name, nodes.Const, nodes.List),
+    *(nodes.Getattr, nodes.Getitem, nodes.Slice, nodes.Neg, nodes.Filter),
+    *(nodes.If, nodes.For, nodes.CondExpr, nodes.Compare, nodes.Operand),
+    *(nodes.And, nodes.Or, nodes.Not),
+)
+_TAG_ON_ITS_OWN_LINE = re.compile(r"^[ \t]*(\{%[^%\n]*?)(-?%\})[ \t]*\n", re.MULTILINE)
+_BUDGET = "budget of this prompt"  # not a name that a template can spell
+
+
+class Budget:
+    """What one prompt may spend, all its phrases together."""
+
+    def __init__(self) -> None:
+        self.characters = MAX_PROMPT_CHARACTERS
+        self._deadline = thread_time() + MAX_PROMPT_SECONDS
+
+    def check_time(self) -> None:
+        if thread_time() > self._deadline:
+            raise BadInput(f"takes longer than the limit of {MAX_PROMPT_SECONDS} seconds to fill")
+
+
+class Template(NamedTuple):
+    compiled: jinja2.Template
+    names: tuple[str, ...]
+    """The variables and phrases that it uses."""
+
+    def fill(self, values: Mapping[str, Any], budget: Budget) -> str:
+        budget.check_time()
+        pieces = []
+        try:
+            for piece in self.compiled.generate({**values, _BUDGET: budget}):
+                budget.characters -= len(piece)
+                if budget.characters < 0:
+                    raise BadInput(f"longer than the limit of {MAX_PROMPT_CHARACTERS:,} characters")
+                pieces.append(piece)
+        except (jinja2.TemplateError, AttributeError, TypeError, ValueError) as error:
+            raise BadInput(f"cannot be filled: {error}") from None
+        return "".join(pieces).strip("\n")
+
+
+def _words(text: str, count: int) -> str:
+    return " ".join(text.split()[:count])
+
+
+def _pick(fields: Iterable[Field], *keys: str) -> list[Field]:
+    by_key = {field.key: field for field in fields}
+    return [by_key[key] for key in keys if key in by_key]
+
+
+def _section(text: str, *headings: str) -> str:
+    for heading in headings:
+        if found := re.search(re.escape(heading), text, re.IGNORECASE):
+            return text[found.end() :].lstrip()
+    return text
+
+
+@jinja2.pass_context
+def _timed(context: Context, items: Sequence[Any]) -> Iterator[Any]:
+    budget = context[_BUDGET]
+    for item in items:
+        budget.check_time()
+        yield item
+
+
+_FILTERS = {
+    **{
+        name: jinja2.filters.FILTERS[name]
+        for name in ("lower", "upper", "capitalize", "trim", "length", "first", "last")
+    },
+    "words": _words,
+    "pick": _pick,
+    "section": _section,
+}
+_ENVIRONMENT = SandboxedEnvironment(undefined=jinja2.StrictUndefined, optimized=False)
+_ENVIRONMENT.filters = {**_FILTERS, "timed": _timed}
+_ENVIRONMENT.globals.clear()
+
+
+@lru_cache(maxsize=4096)
+def compile_template(source: str) -> Template:
+    if len(source) > MAX_TEMPLATE_CHARACTERS:
+        raise BadInput(f"longer than the limit of {MAX_TEMPLATE_CHARACTERS:,} characters")
+    try:
+        # Such a line prints nothing. Its line end moves into the tag, so line numbers hold.
+        tree = _ENVIRONMENT.parse(_TAG_ON_ITS_OWN_LINE.sub("\\1\n\\2", source))
+        for node in tree.find_all(nodes.Node):
+            _check(node)
+        for loop in list(tree.find_all(nodes.For)):
+            loop.iter = nodes.Filter(loop.iter, "timed", [], [], None, None, lineno=loop.lineno)
+        names = tuple(sorted(meta.find_undeclared_variables(tree)))
+        return Template(_ENVIRONMENT.from_string(tree), names)
+    except jinja2.TemplateSyntaxError as error:
+        raise BadInput(f"line {error.lineno}: {error.message}") from None
+    except (RecursionError, SyntaxError):  # Python itself limits how deep blocks may nest
+        raise BadInput("nested too deeply") from None
+
+
+def _check(node: nodes.Node) -> None:
+    line = f"line {node.lineno}: " if node.lineno else ""
+    if not isinstance(node, _SYNTAX) or (isinstance(node, nodes.Name) and node.name == "self"):
+        raise BadInput(
+            f"{line}wording cannot use Jinja's {type(node).__name__}; "
+            "it has names, filters, comparisons, {% if %} and {% for %}"
+        )
+    if isinstance(node, nodes.Filter) and node.name not in _FILTERS:
+        raise BadInput(f"{line}the filter {not_one_of(node.name, _FILTERS)}")
+    if isinstance(node, nodes.Getattr) and node.attr not in ATTRIBUTES:
+        raise BadInput(f"{line}the part {not_one_of(node.attr, ATTRIBUTES)}")
+    if isinstance(node, nodes.Getitem) and not _is_position(node.arg):
+        raise BadInput(f"{line}square brackets take a position or a range, as in [0] or [:3]")
+    if isinstance(node, nodes.List) and not all(isinstance(i, nodes.Const) for i in node.items):
+        raise BadInput(f"{line}a list may hold only numbers and quoted text")
+
+
+def _is_position(node: nodes.Node) -> bool:
+    is_number = isinstance(node, nodes.Const) and isinstance(node.value, int)
+    return is_number or isinstance(node, nodes.Slice | nodes.Neg)
