@@ -1,0 +1,55 @@
+"""File locks between the processes that write to one store. Readers take none."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reread.store.files import inside
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+LOCKS = ".locks"
+
+
+def store_lock(root: Path) -> "BaseFileLock":
+    """Held while packs or the manifest change. A thread that holds it may take it again."""
+    from filelock import FileLock
+
+    return FileLock(_lock_file(root, "store"), is_singleton=True)
+
+
+def writer_lock(root: Path, writer: str) -> "BaseFileLock":
+    """Held for as long as a writer lives. The system frees it when the writer is killed."""
+    from filelock import FileLock
+
+    return FileLock(_lock_file(root, f"{writer}.writer"), thread_local=False)
+
+
+def live_writers(root: Path) -> set[str]:
+    """Call it under the store lock, which a writer holds while it takes its own."""
+    from filelock import Timeout
+
+    live = set()
+    for path in inside(root, LOCKS).glob("*.writer"):
+        try:
+            with writer_lock(root, path.stem).acquire(blocking=False):
+                pass
+        except Timeout:
+            live.add(path.stem)
+        else:
+            path.unlink(missing_ok=True)
+    return live
+
+
+def ignore_in_git(folder: Path) -> None:
+    """Makes a folder that git leaves out, wherever it is."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rules = inside(folder, ".gitignore")
+    if not rules.is_file() or rules.read_bytes().strip() != b"*":
+        # Not by way of a temporary file, which git would see. Racing writers write the same bytes.
+        rules.write_bytes(b"*\n")
+
+
+def _lock_file(root: Path, name: str) -> Path:
+    ignore_in_git(inside(root, LOCKS))
+    return inside(root, f"{LOCKS}/{name}").resolve()
