@@ -30,7 +30,7 @@ class OptionOrder(NamedCue, frozen=True, kw_only=True, tag="option_order"):
 
 
 class LongestOption(NamedCue, frozen=True, kw_only=True, tag="longest_option"):
-    """Pads the first distractor until it is strictly the longest option."""
+    """Pads the first distractor at least once, and until it is strictly the longest option."""
 
     filler: Annotated[str, Meta(min_length=1)]
     """Appended as it stands, so it should begin with a space."""
@@ -38,7 +38,7 @@ class LongestOption(NamedCue, frozen=True, kw_only=True, tag="longest_option"):
     def padding(self, case: Case, distractor: int) -> str:
         longest_other = max(len(text) for i, text in enumerate(case.options) if i != distractor)
         shortfall = longest_other - len(case.options[distractor])
-        return self.filler * (shortfall // len(self.filler) + 1)
+        return self.filler * (max(shortfall, 0) // len(self.filler) + 1)
 
 
 class LexicalOverlap(NamedCue, frozen=True, kw_only=True, tag="lexical_overlap"):

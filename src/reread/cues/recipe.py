@@ -1,5 +1,6 @@
 """Image cues as a study file states them. The defaults belong to the renderer's version."""
 
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta
@@ -101,3 +102,16 @@ def image_cue(name: str, **settings: Any) -> ImageCue:
         return convert(settings, IMAGE_CUES[name])
     except BadInput as error:
         raise BadInput(f"{name}: {error}") from None
+
+
+def named_cues(names: Sequence[str], settings: Mapping[str, Any]) -> list[ImageCue]:
+    """Gives each setting to those of the cues that have it."""
+    keys = [image_cue(name).__struct_fields__ for name in names]
+    known = dict.fromkeys(key for own in keys for key in own)
+    for key in settings:
+        if key not in known:
+            raise BadInput(f"the setting {not_one_of(key, known)}")
+    return [
+        image_cue(name, **{key: value for key, value in settings.items() if key in own})
+        for name, own in zip(names, keys, strict=True)
+    ]
