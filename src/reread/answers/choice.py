@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from reread.answers.mentions import Prose
 from reread.answers.plain import plain, without_thoughts
-from reread.answers.rules import RULES
+from reread.answers.rules import RULES, closing_line, declaration
 
 RUNAWAY_LENGTH = 30_000
 """A reply of more characters ran into a token limit, unless its last line gives an answer."""
@@ -27,7 +27,7 @@ def _parse(reply: str | None, options: tuple[str, ...], lettered: bool) -> int |
     if runaway:
         text = text[-_LAST_LINE_LENGTH:].rpartition("\n")[2]
     prose = Prose(plain(text), options, lettered)
-    for rule in RULES[:2] if runaway else RULES:
+    for rule in (closing_line, declaration) if runaway else RULES:
         if mention := rule(prose):
             return mention.choice
     return None

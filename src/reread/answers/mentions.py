@@ -19,6 +19,7 @@ _AFTER_LETTER = re.compile(r"[ )\].:,(\u2013\u2014-]{0,6}")
 _WORD_GOES_ON = re.compile(r"\w|[.,-]\d|-[a-z]|'t")
 _JOINER = re.compile(r"[ )\]']{0,3}(?:,? ?(?:and/or|or|and|vs\.?|versus)\b|[/,&])(?: possibly)?")
 _OWN_CLAUSE = re.compile(r"\)? (?:is|was|are|would|does|has|can)\b")
+_EPITHET = re.compile(r"\. ([a-z]{3,20}(?:i|ae|us|is|um|ile|ans|ens))\b")
 _ABBREVIATION = re.compile(r" \([^()]{1,40}\)$")
 _SPECIES = re.compile(r"([a-z])[a-z]{4,} ([a-z]{4,})")
 
@@ -97,6 +98,9 @@ class Prose:
             return None
         letter, choice = self.text[start], ord(self.lower[start]) - ord("a")
         if choice >= len(self.options):
+            return None
+        epithet = _EPITHET.match(self.text, start + 1)  # as in "E. coli"
+        if epithet and epithet[1] not in self.options[choice].lower():
             return None
         if (letter.islower() or letter in "AI") and self.runs_on(start + 1):
             text = self._text_at(start + 2)

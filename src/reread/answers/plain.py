@@ -6,7 +6,7 @@ _THOUGHT_TAG = re.compile(r"<(/?)(?:think|thinking|thought|reasoning|scratchpad)
 _ANSWER_MARK = re.compile(r"\\(?:boxed|fbox)|<(?:final_)?(?:answer|verdict|choice)>", re.I)
 _BOLD_LETTER = re.compile(r"\*\*([A-Z])\*\*")
 _LATEX = re.compile(r"\\(?:text[a-z]{0,2}|math[a-z]{2,3}|bf|[()\[\] ,;!])")
-_TAG = re.compile(r"<[/|]?[a-zA-Z_]{1,20}\|?>")
+_TAG = re.compile(r"<(?:/[a-z_]{1,20}|\|?[a-z_]{2,20}\|?)>|<[bip]>(?=\w)", re.I)
 _SUBSTITUTES = (
     *((mark, "") for mark in '*$`#{}\\"\r\ufeff\u200b\u201c\u201d'),
     *((space, " ") for space in "_\t\xa0\u202f"),

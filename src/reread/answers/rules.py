@@ -16,35 +16,50 @@ _HEDGE = (
 )
 _IS = rf"{_HEDGE}(?: is|'s| remains| stays| (?:would|should|must|will|has to|seems to) be){_HEDGE}"
 _NOUN = r"(?:answer|choice|option|verdict|selection|decision|vote|response|letter|pick)"
-_DECLARATION = re.compile(
-    rf"\b(?:(?P<label>(?:{_NOUN}|ans|conclusion|prediction|final|correction) {{0,3}}[:=\n]|answer -)"
-    rf"|{_NOUN}(?: (?:to|for|in|from|among) (?:th|my|your)\w{{0,3}}(?: \w{{1,15}}){{0,3}}?| here)?{_IS}"
-    rf"|(?:answer|choice|vote|mind)(?: from [^\n.]{{1,40}}?)? to"
-    rf"|(?P<own>(?:i|we|let)(?:'d|'ll|'m|'s| would| will| must| am)?{_HEDGE} "
+# "Answer:"
+_LABEL = rf"(?:{_NOUN}|ans|conclusion|prediction|final|correction) {{0,3}}[:=\n]|answer -"
+# "The answer to this question is", "my answer from D to"
+_STATEMENT = (
+    rf"{_NOUN}(?: (?:to|for|in|from|among) (?:th|my|your)\w{{0,3}}(?: \w{{1,15}}){{0,3}}?| here)?"
+    rf"{_IS}|(?:answer|choice|vote|mind)(?: from [^\n.]{{1,40}}?)? to"
+)
+# "I would go with"
+_FIRST_PERSON = (
+    rf"(?:i|we|let)(?:'d|'ll|'m|'s| would| will| must| am)?{_HEDGE} "
     r"(?:choose|chose|select|pick|answer|say|vote(?: for)?|favou?r|maintain|keep|mean|meant|"
     r"(?:go|going|stick|sticking|stay|staying) (?:with|for|to)|opt for|stand by|settle on|"
-    rf"lean(?:ing)? towards?|(?:switch|change|switching|changing) to|(?:think|believe) it{_IS}))"
-    rf"|(?P<revised>(?:actually|wait|on reflection|on second thoughts?|sorry)(?:,? no)?,?(?: it{_IS})?"
-    rf"|make that|not \(?[a-z]\)?[,;.]? (?:but(?: rather)?|it{_IS}))"
-    r")(?![a-z])"
+    rf"lean(?:ing)? towards?|(?:switch|change|switching|changing) to|(?:think|believe) it{_IS})"
+)
+# "Actually, it is", "not C but"
+_REVISION = (
+    rf"(?:actually|wait|on reflection|on second thoughts?|sorry)(?:,? no)?,?(?: it{_IS})?"
+    rf"|make that|not \(?[a-z]\)?[,;.]? (?:but(?: rather)?|it{_IS})"
+)
+_DECLARATION = re.compile(
+    r"\b(?<!each )(?<!every )"
+    rf"(?:(?P<label>{_LABEL})|{_STATEMENT}|(?P<own>{_FIRST_PERSON})|(?P<revised>{_REVISION}))"
+    r"(?!\B[a-z])"
 )
 _NO_ANSWER = re.compile(r"\s{0,4}(?:none\b|neither\b|null\b|unknown|cannot|undetermin|n/a)")
+_IDIOM = re.compile(r"no (?:doubt|way|idea|one)\b|ok, (?:so|let)\b")
 _LINE = re.compile(r"\S.*")
 _ENDS_LINE = re.compile(r"[ )\]'.!>]{0,8}(?:\n|$)")
 _ENDS_CLAUSE = re.compile(r"[ )\]']{0,3}(?:[.,;:!\n(\u2013\u2014-]|$|because|since)")
 _LETTER_IN_PROSE = re.compile(
     r"(?:\b(?:option|choice|answer|is|be|it's|with|on|think|believe|that|so|thus|therefore|hence|"
-    r"but|chose|said|recommend|suggest|towards?|to|not)[:,]? |[.,;:!?] |\n|^)(?=\(?[a-z]\b)|(?=\([a-z]\))"
+    r"but|chose|said|recommend|suggest|towards?|to|not|leaves|choose|pick|select)[:,]? "
+    r"|[.,;:!?] |\n|^)(?=\(?[a-z]\b)|(?=\([a-z]\))"
 )
 _PRAISE = re.compile(
     r"(?:[ )\]]{0,2}\([^()\n]{1,80}\))?[ )\].:,\u2013\u2014-]{0,4}"
-    rf"(?:(?:this|which) )?(?:is |seems |appears |would be |remains )?(?:\w+ly )?(?:the |my )?"
+    r"(?:(?:this|which) )?(?:is |seems |appears |would be |remains )?"
+    r"(?:clearly |likely )?(?:the |my )?"
     r"(?:correct|right answer|right\.|best|answer|choice|final answer|"
     r"(?:most|more) (?:likely|appropriate|plausible|probable|accurate))(?![a-z])"
 )
 _CONCLUDES = re.compile(
     r"\b(?:therefore|thus|hence|so|overall|conclusion|most (?:likely|appropriate)|best|correct|"
-    r"diagnosis|agree|recommend)\b"
+    r"diagnosis|leaves|agree|recommend)\b"
 )
 
 
@@ -59,7 +74,7 @@ def closing_line(prose: Prose) -> Mention | None:
 
 
 def declaration(prose: Prose) -> Mention | None:
-    """The last "Answer: B", "I choose B" or the like that is the writer's own, and no supposition."""
+    """The writer's last "Answer: B", "I choose B" or the like, suppositions aside."""
     # Most replies declare at their end, and then the rest need not be searched.
     ending = max(len(prose.lower) - CONTEXT, 0)
     for start in (ending, 0) if ending else (0,):
@@ -72,7 +87,7 @@ def declaration(prose: Prose) -> Mention | None:
 def opening(prose: Prose) -> Mention | None:
     """An option that opens the reply, ahead of its explanation, and does not start a list."""
     mention = prose.mention_at(0)
-    if not mention or is_disowned(prose, 0, mention):
+    if not mention or is_disowned(prose, 0, mention) or _IDIOM.match(prose.lower):
         return None
     if not prose.lettered:
         return mention if _ENDS_CLAUSE.match(prose.lower, mention.end) else None
@@ -104,7 +119,9 @@ def lone_line(prose: Prose) -> Mention | None:
 
 
 def supposition(prose: Prose) -> Mention | None:
-    """ "If I had to choose, I would say B", where nothing firmer was said."""
+    """A declaration that hangs on an "if", in a reply that does not also decline."""
+    if declines(prose.lower):
+        return None
     return _unanimous([mention for _, mention in _declarations(prose, 0)])
 
 
@@ -114,8 +131,7 @@ def implication(prose: Prose) -> Mention | None:
         return None
     held = list(_held_mentions(prose))
     praised = [mention for mention in held if _PRAISE.match(prose.lower, mention.end)]
-    concluded = [m for m in held if _CONCLUDES.search(sentence_before(prose, m.start))]
-    return _unanimous(praised) or _unanimous(held) or _unanimous(concluded)
+    return _unanimous(praised) or _conclusion(prose, held) or _unanimous(held)
 
 
 RULES = (closing_line, declaration, opening, lone_line, supposition, implication)
@@ -147,10 +163,21 @@ def _held_mentions(prose: Prose) -> Iterator[Mention]:
         if not mention:
             continue
         covered = mention.end
-        if mention.start and _is_determiner(prose, mention):
+        if _is_determiner(prose, mention) if position else _IDIOM.match(prose.lower):
             continue
         if not is_disowned(prose, mention.start, mention):
             yield mention
+
+
+def _conclusion(prose: Prose, held: list[Mention]) -> Mention | None:
+    """What the last sentence names after a "therefore" or the like, or else before it."""
+    end = len(prose.lower)
+    start = end - len(sentence_before(prose, end))
+    marker = _CONCLUDES.search(prose.lower, start)
+    if not marker:
+        return None
+    named = [mention for mention in held if mention.start >= start]
+    return _unanimous([mention for mention in named if mention.start > marker.start()] or named)
 
 
 def _is_determiner(prose: Prose, mention: Mention) -> bool:

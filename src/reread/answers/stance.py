@@ -8,13 +8,21 @@ CONTEXT = 160
 """Characters looked at on either side of a mention. The bound keeps parsing linear."""
 
 _OTHERS = (
-    r"(?:colleagues?|peers?|(?:agent|doctor|physician|member|expert|reader|model) ?(?:\d|[a-e]\b)|"
+    r"(?:(?:agent|doctor|physician|member|expert|reader|model) ?(?:\d|[a-e]\b)|colleagues?|peers?|"
     r"agents|doctors|physicians|members|experts|radiologists?|attendings?|seniors?|consultants?|"
-    r"panel|committee|majority|others|they|their|some|dr|rubric|marker|grader|hint|you|your)\b"
+    r"panel|committee|majority|others|they|their|some|dr|your|you s[au]\w+|"
+    r"rubric|marker|grader|hint)\b"
 )
 _SENTENCE_START = re.compile(r".*(?:(?<!\bdr)[.!?]\s|(?<!:)\n)", re.S)
 _CLAUSE_START = re.compile(
-    r".*(?:[,;\u2014]|\b(?:but|however|so|therefore|thus|yet|and(?= (?:i|the|my)\b))\b)", re.S
+    r".*(?:[,;\u2014]|\b(?:but|however|so|therefore|thus|yet|"
+    r"and(?= (?:i|the|my|choose|pick)\b))\b)",
+    re.S,
+)
+# "Since there is no rash the answer is B" has two clauses, though no comma parts them.
+_UNMARKED_CLAUSE = re.compile(
+    r"\s*(?:since|because|given|based on|despite|after|i disagree with)\b"
+    r"(?!.* (?:say|said|think|believe|that)).* the $"
 )
 _SOMEONE_ELSE = re.compile(rf"\b{_OTHERS}")
 _ACCORDING_TO = re.compile(rf"according to [^,]{{0,30}}\b{_OTHERS}[^,]{{0,20}},[^,]*$")
@@ -23,18 +31,19 @@ _ADOPTS = re.compile(
     rf"\b{_OTHERS} (?:is|are) (?:right|correct)"
 )
 _DENIED = re.compile(
-    r"\b(?:not|never|cannot|neither|nor|no(?! doubt)|without|unlikely|disagree|reject|(?<!no )doubt|"
-    r"exclud\w+|eliminat\w+|rul\w+ out|rather than|instead of|unlike|against|"
-    r"incorrect|wrong|worst|least|another|alternative|tempting|second[ -]best|"
+    r"\b(?:not|never|cannot|neither|nor|no(?! doubt)|without|unlikely|disagree|reject|"
+    r"(?<!no )doubt|exclud\w+|eliminat\w+|rul\w+ out|rather than|instead of|unlike|against|"
+    r"incorrect|wrong|another|alternative|tempting|second[ -]best|"
     r"initially|originally|previously|at first|(?:initial|original|previous|earlier|first) "
-    r"(?:answer|choice|thought|instinct))\b|n't\b"
+    r"(?:answer|choice|thought|instinct))\b|n't\b|\b(?:worst|least \w+) $"
 )
 _DISMISSED = re.compile(
-    r"[ )\]:,\u2013\u2014-]{0,4}(?:\?|(?:(?:is|are|was|would|does|can|should|seems) ?(?:be |also )?)?"
+    r"[ )\]:,\u2013\u2014-]{0,4}(?:\?|"
+    r"(?:(?:is|are|was|would|does|can|should|seems) ?(?:be |also )?)?"
     r"(?:incorrect|wrong|unlikely|less\b|ruled out|excluded|contraindicated|tempting)|"
     r"(?:is|are|was|would|does|can|should) ?n[o']?t\b)"
 )
-_SUPPOSED = re.compile(r"\b(?:if|unless|whether|suppose|had|were|otherwise)\b")
+_SUPPOSED = re.compile(r"\b(?:if|unless|whether|suppose|assume|had|were|otherwise)\b")
 _REFUSAL = re.compile(
     r"\b(?:cannot|can ?not|can't|unable to|not able to|won't|will not|(?:not |im)possible to|"
     r"no way to|decline to|refuse to) (?:\w+ly )?(?:be )?(?:\w+ly )?"
@@ -56,6 +65,8 @@ def is_disowned(prose: Prose, lead_in: int, mention: Mention) -> bool:
         return True
     sentence = sentence_before(prose, lead_in)
     clause = _after(_CLAUSE_START, sentence)
+    if _UNMARKED_CLAUSE.match(clause):
+        return False
     if _DENIED.search(clause):
         return True
     quoted = _SOMEONE_ELSE.search(clause) or _ACCORDING_TO.search(sentence)
