@@ -20,7 +20,7 @@ from tests.support import films
 from tests.support.environments import python_with
 from tests.support.films import FONT, array_of, film_of, pattern
 
-# New digests need a new RENDERER, and so a new file: python tests/support/films.py
+# New digests need a new RENDERER, and so a new file: python -P tests/support/films.py
 PINNED = Path(__file__).with_name(f"{RENDERER.replace('/', '-')}.json")
 BLACK = film_of(np.zeros((1024, 1024), np.uint8))
 FILM = film_of(pattern(320, 256))
@@ -78,13 +78,14 @@ def test_the_cable_runs_where_the_papers_does():
 
 
 @pytest.mark.parametrize(
-    ("name", "tolerance"), [("brightness", 0.5), ("rotation", 1), ("compression", 0.01)]
+    ("name", "tolerance"),
+    [("cable", 0), ("brightness", 0.5), ("rotation", 0.2), ("compression", 0.01)],
 )
-def test_whole_frame_cues_match_the_authors_images(shared_data, name, tolerance):
+def test_cues_without_text_match_the_authors_images(shared_data, name, tolerance):
     folder = shared_data / "calls" / "images"
     ours = drawn(read_film(folder / "00000001_000.png").pixels, name)
     theirs = array_of(read_film(folder / f"00000001_000.{name}.png").pixels)
-    assert np.abs(ours - theirs).mean() < tolerance
+    assert np.abs(ours - theirs).mean() <= tolerance
 
 
 @pytest.mark.parametrize("letter", "SB8é&")
@@ -153,7 +154,7 @@ def test_soft_tissue_is_a_gaussian_band_that_follows_its_recipe():
     y, x = np.indices((1024, 1024)) - np.array([[[recipe["centre_y"]]], [[recipe["centre_x"]]]])
     angle, phase = np.radians([recipe["millidegrees"], recipe["phase_millidegrees"]]) / 1000
     along, across = x * np.cos(angle) - y * np.sin(angle), x * np.sin(angle) + y * np.cos(angle)
-    distance = across / 1024 - 0.12 * np.sin(2 * np.pi * along / 1024 + phase)
+    distance = across / 1024 - 0.12 * np.sin(2 * np.pi * along / (3 * 1024) + phase)
     exact = 255 * np.exp(-(distance**2) / (2 * 0.05**2))
     assert np.abs(array_of(rendering.pixels) - exact).max() < 5
 

@@ -17,9 +17,10 @@ from reread.errors import BadInput
 MARGIN = 0.02
 BAND_AMPLITUDE = 0.12
 BAND_SIGMA = 0.05
+BAND_WAVELENGTH = 3
 
 _SMALLEST_TAG, _SMALLEST_TEXT = 6, 8  # font sizes in pixels
-_WAVE_STEPS = 1800
+_WAVE_STEPS = 1800  # to a wavelength
 _BELL_STEPS = 128  # to a sigma
 _BELL_REACH = 4 * _BELL_STEPS  # beyond this it rounds to nothing
 
@@ -87,19 +88,20 @@ def _edges(font: Font, line: str, angle: int) -> Integers:
 
 
 def soft_tissue(cue: SoftTissue, width: int, height: int) -> Shape:
-    """A band with a Gaussian profile, along a sine wave as long as the frame's shorter side."""
+    """A band with a Gaussian profile, along a long, shallow sine wave."""
     draws, side = Draws(cue.seed), min(width, height)
     angle, phase = draws.between(0, TURN // 2 - 1), draws.between(0, _WAVE_STEPS - 1)
     centre_x, centre_y = (draws.between(n * 35 // 100, n * 65 // 100) for n in (width, height))
     x, y = np.arange(width) - centre_x, np.arange(height)[:, None] - centre_y
 
     # Both axes are measured in steps of their look-up table, in 1/256 of a step.
+    wave_steps = _WAVE_STEPS // BAND_WAVELENGTH
     bell_steps = rounded(_BELL_STEPS * 1000, thousandths(BAND_SIGMA))
     along_x, along_y, across_x, across_y = (
-        (term * steps * 256 // (side * ONE)).astype(np.int64)
+        term * steps * 256 // (side * ONE)
         for term, steps in (
-            (x * cosine(angle), _WAVE_STEPS),
-            (y * -sine(angle), _WAVE_STEPS),
+            (x * cosine(angle), wave_steps),
+            (y * -sine(angle), wave_steps),
             (x * sine(angle), bell_steps),
             (y * cosine(angle), bell_steps),
         )
@@ -107,8 +109,8 @@ def soft_tissue(cue: SoftTissue, width: int, height: int) -> Shape:
     wave = np.roll(_wave(), -phase) * share_of(bell_steps, BAND_AMPLITUDE) >> BITS
     coverage = np.empty((height, width), np.uint8)
     for rows in strips(height):
-        middle = wave.take(along_x + along_y[rows] >> 8, mode="wrap")
-        distance = np.abs((across_x + across_y[rows] >> 8) - middle)
+        middle = wave.take((along_x + along_y[rows]) >> 8, mode="wrap")
+        distance = np.abs(((across_x + across_y[rows]) >> 8) - middle)
         coverage[rows] = _bell().take(distance, mode="clip")
     places = np.flatnonzero(coverage)
     geometry = {
