@@ -1,0 +1,200 @@
+"""The one way to ask a model: from the store if the call is there, else live if that is allowed."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Self
+from weakref import WeakValueDictionary
+
+from reread.errors import Conflict, Miss
+from reread.models.cost import Account, Spent
+from reread.models.environment import GOOGLE_URL
+from reread.models.inherited import inherited_replies, stands_in_for_a_repeat
+from reread.models.live import Live
+from reread.models.versions import Versions
+from reread.store.canonical import call_key, reply_digest
+from reread.store.conflicts import distinct
+from reread.store.pixels import Pixels
+from reread.store.records import Reply, Request
+from reread.store.store import Store
+
+if TYPE_CHECKING:
+    from reread.models.line import Line
+    from reread.models.wire.call import WireCall
+    from reread.store.writer import Writer
+
+Images = Mapping[str, Pixels]
+NO_IMAGES: Images = {}
+
+
+class Caller:
+    """Thread-safe. Without `live` it writes nothing, and loads no code that could reach a model."""
+
+    def __init__(self, store: Store, live: Live | None = None) -> None:
+        self.store = store
+        self.live = live
+        self._account = Account(live.prices, live.budget) if live else Account({}, None)
+        self._versions = Versions(live.served if live else {})
+        self._stopping = threading.Event()
+        self._lock = threading.Lock()
+        self._key_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        self._resources = ExitStack()
+        self._writer: Writer | None = None
+        self._line: Line | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        self._resources.close()
+
+    @property
+    def spent(self) -> Spent:
+        return self._account.spent
+
+    @property
+    def served(self) -> dict[str, str]:
+        """The version behind each model name so far, for `Live.served` of a later run."""
+        return dict(sorted(self._versions.served.items()))
+
+    def stop(self) -> None:
+        """Starts no more calls. Those in flight finish, and are stored."""
+        self._stopping.set()
+
+    def stored(
+        self, request: Request, draw: int = 0, pinned: str | None = None, images: Images = NO_IMAGES
+    ) -> Reply | None:
+        return self._find(call_key(request, draw), request, draw, pinned, images)[0]
+
+    def choices(self, request: Request, draw: int = 0, images: Images = NO_IMAGES) -> list[Reply]:
+        """The replies that a Conflict is between."""
+        own = self.store.replies(call_key(request, draw))
+        return distinct(own or self._inherited(request, draw, images))
+
+    def ask(
+        self,
+        request: Request,
+        draw: int = 0,
+        *,
+        images: Images = NO_IMAGES,
+        pinned: str | None = None,
+        wire: "WireCall | None" = None,
+    ) -> Reply:
+        """`wire` is the request as a script sent it, which is then forwarded unchanged."""
+        key = call_key(request, draw)
+        with self._alone_on(key):
+            reply, own = self._find(key, request, draw, pinned, images)
+            if reply is None:
+                return self._call(request, draw, images, wire)
+            self._reuse(request, draw, reply)
+            if self.live and not own:
+                self._open_writer().add(request, draw, reply)
+            return reply
+
+    def ask_local(
+        self, requests: Sequence[Request], compute: Callable[[Sequence[Request]], Sequence[Reply]]
+    ) -> list[Reply]:
+        """For scorers that run in this process. `compute` gets only what is not stored."""
+        keys = [call_key(request, 0) for request in requests]
+        by_key = dict(zip(keys, requests, strict=True))
+        with self._alone_on("local"):
+            replies = {}
+            for key, request in by_key.items():
+                if reply := _only(self.store.replies(key)):
+                    self._reuse(request, 0, reply)
+                    replies[key] = reply
+            if missing := [key for key in by_key if key not in replies]:
+                if self.live is None:
+                    raise Miss(f"{len(missing):,} scores are not in the archive")
+                computed = compute([by_key[key] for key in missing])
+                for key, reply in zip(missing, computed, strict=True):
+                    self._keep(by_key[key], 0, reply)
+                    replies[key] = reply
+        return [replies[key] for key in keys]
+
+    def add_image(self, pixels: Pixels) -> None:
+        if self.live:
+            self._open_writer().add_image(pixels)
+
+    def _find(
+        self, key: str, request: Request, draw: int, pinned: str | None, images: Images
+    ) -> tuple[Reply | None, bool]:
+        """The reply, and whether it is stored under this very key."""
+        if pinned and (reply := self.store.pinned(key, pinned)):
+            return reply, True
+        own = self.store.replies(key)
+        replies = own or self._inherited(request, draw, images)
+        if pinned and (named := [each for each in replies if reply_digest(each) == pinned]):
+            return named[0], bool(own)
+        if pinned and replies and self.live is None:
+            raise Miss("the archive holds this call, but not the reply that was locked")
+        return _only(replies), bool(own)
+
+    def _call(self, request: Request, draw: int, images: Images, wire: "WireCall | None") -> Reply:
+        if self.live is None:
+            raise Miss(f"the archive holds no such call to {request.model!r} (draw {draw})")
+        from reread.models.wire.translate import encode_request
+
+        line = self._open_line(self.live)
+        upstream = line.upstream(request, wire.protocol if wire else None)
+        if upstream.server.url == GOOGLE_URL:
+            self._versions.admit_call_to_google(request)
+        # An archive that cannot be written must fail before a call is paid for.
+        self._open_writer()
+        with line.slot(), self._account.reserving(request):
+            wire = wire or encode_request(
+                upstream.server.provider, request, lambda digest: self._pixels(images, digest)
+            )
+            reply = upstream.ask(wire)
+            self._keep(request, draw, reply)
+        return reply
+
+    def _keep(self, request: Request, draw: int, reply: Reply) -> None:
+        self._account.made(request, reply)
+        # Another version's reply is not stored: under this key it would block the run for good.
+        self._versions.admit(request, reply)
+        self._open_writer().add(request, draw, reply)
+
+    def _reuse(self, request: Request, draw: int, reply: Reply) -> None:
+        self._versions.admit(request, reply)
+        legacy = reply.origin == "legacy"
+        repeat = legacy and stands_in_for_a_repeat(self.store, request, draw)
+        self._account.reused(request, reply, legacy, repeat)
+
+    def _inherited(self, request: Request, draw: int, images: Images) -> list[Reply]:
+        return inherited_replies(
+            self.store, request, draw, lambda digest: images.get(digest) or self.store.image(digest)
+        )
+
+    def _pixels(self, images: Images, digest: str) -> Pixels:
+        pixels = images.get(digest) or self.store.image(digest)
+        if pixels is None or pixels.digest != digest:
+            raise Miss("a request names an image whose pixels were neither given nor stored")
+        return pixels
+
+    def _alone_on(self, key: str) -> threading.Lock:
+        with self._lock:
+            return self._key_locks.setdefault(key, threading.Lock())
+
+    def _open_writer(self) -> "Writer":
+        with self._lock:
+            if self._writer is None:
+                self._writer = self._resources.enter_context(self.store.writer())
+            return self._writer
+
+    def _open_line(self, live: Live) -> "Line":
+        from reread.models.line import Line
+
+        with self._lock:
+            if self._line is None:
+                self._line = Line(live, self._stopping)
+                self._resources.callback(self._line.close)
+            return self._line
+
+
+def _only(replies: list[Reply]) -> Reply | None:
+    different = distinct(replies)
+    if len(different) > 1:
+        raise Conflict(f"this call has {len(different)} different replies, and no lock names one")
+    return different[0] if different else None

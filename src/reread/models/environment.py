@@ -1,0 +1,109 @@
+"""Where a provider is and how to sign in, as the environment says."""
+
+import ipaddress
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
+
+from reread.errors import BadInput
+from reread.models.live import Provider
+
+GOOGLE_URL = "https://generativelanguage.googleapis.com/"
+URL_VARIABLES = {"gemini": "GOOGLE_GEMINI_BASE_URL", "openai": "OPENAI_BASE_URL"}
+KEY_VARIABLES = {"gemini": ("GOOGLE_API_KEY", "GEMINI_API_KEY"), "openai": ("OPENAI_API_KEY",)}
+
+# Local servers take any key, such as EMPTY or "anything". Blotting those out would corrupt replies.
+_PLACEHOLDER = re.compile(r".{0,7}|[a-z]{8,12}")
+_KEY_NAME = re.compile(r"(GOOGLE|GEMINI|OPENAI|REREAD)_(\w+_)?(API|ADMIN)_KEY")
+_URL_NAME = re.compile(r"(GOOGLE|OPENAI|REREAD)_(\w+_)?BASE_URL")
+
+
+@dataclass(frozen=True)
+class Server:
+    provider: Provider
+    url: str = field(repr=False)
+    key: str = field(repr=False)
+
+    @property
+    def address(self) -> str:
+        """Safe to print: no user, path or query."""
+        return urlsplit(self.url).netloc.rpartition("@")[2]
+
+
+def find_server(provider: Provider, deployment: str | None, must_be_own: bool = False) -> Server:
+    """`must_be_own`: the model has other deployments, which the general URL would confuse."""
+    url_variable, key_variables = URL_VARIABLES[provider], KEY_VARIABLES[provider]
+    if deployment:
+        prefix = "REREAD_" + re.sub("[^A-Z0-9]", "_", deployment.upper())
+        if must_be_own or os.environ.get(f"{prefix}_BASE_URL"):
+            # The general key is never sent to a deployment's own server.
+            url_variable, key_variables = f"{prefix}_BASE_URL", (f"{prefix}_API_KEY",)
+    url = os.environ.get(url_variable, "").strip()
+    if not url and url_variable == URL_VARIABLES["gemini"]:
+        url = GOOGLE_URL
+    _check_url(url, url_variable)
+    key = next(filter(None, (os.environ.get(name, "").strip() for name in key_variables)), "")
+    names = " or ".join(key_variables)
+    if not key and not (provider == "openai" and is_loopback(url)):
+        raise BadInput(f"a call has to be made, and there is no key: set {names}")
+    if not re.fullmatch("[ -~]*", key):
+        raise BadInput(f"{names} holds a character that no key has")
+    return Server(provider, url, key or "none")
+
+
+def _check_url(url: str, variable: str) -> None:
+    example = "such as http://127.0.0.1:8000/v1"
+    if not url:
+        raise BadInput(f"a call has to be made, and no server is named: set {variable}, {example}")
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        sound = False
+    if not sound or not url.isprintable():
+        raise BadInput(f"{variable} is not an HTTP address, {example}")
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified
+
+
+def names_provider(variable: str) -> bool:
+    return bool(_KEY_NAME.fullmatch(variable) or _URL_NAME.fullmatch(variable))
+
+
+class Secrets:
+    """Every provider credential in an environment, those inside base URLs included."""
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        found = set()
+        for name, value in environment.items():
+            if _KEY_NAME.fullmatch(name):
+                found.add(value.strip())
+            elif _URL_NAME.fullmatch(name):
+                found.update(_inside_url(value.strip()))
+        real = {secret for secret in found if not _PLACEHOLDER.fullmatch(secret)}
+        spellings = real | {quote(secret, safe="") for secret in real}
+        self._spellings = sorted(spellings, key=len, reverse=True)
+
+    def found_in(self, text: str) -> bool:
+        return any(secret in text for secret in self._spellings)
+
+    def scrub(self, text: str) -> str:
+        for secret in self._spellings:
+            text = text.replace(secret, "[credential]")
+        return text
+
+
+def _inside_url(url: str) -> list[str]:
+    signed_in = re.search(r"//(?:[^/:]*:)?([^/]*)@", url)
+    query = parse_qsl(url.partition("?")[2])
+    values = [value for name, value in query if "version" not in name]
+    return [*values, unquote(signed_in[1])] if signed_in else values

@@ -1,0 +1,56 @@
+"""The line to the models: which server a call goes to, and whether it may be made now."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from reread.errors import BadInput, Stopped
+from reread.models.environment import find_server
+from reread.models.failures import OutOfQuota
+from reread.models.live import Live, Provider
+from reread.models.upstream import Upstream
+from reread.store.records import Request
+
+
+class Line:
+    def __init__(self, live: Live, stopping: threading.Event) -> None:
+        self._live = live
+        self._stopping = stopping
+        self._why_stopped = "stopped. Every reply so far is kept; run again to resume."
+        self._slots = threading.BoundedSemaphore(live.concurrency)
+        self._lock = threading.Lock()
+        self._upstreams: dict[tuple[Provider, str, str | None], Upstream] = {}
+
+    def close(self) -> None:
+        for upstream in self._upstreams.values():
+            upstream.close()
+
+    def upstream(self, request: Request, provider: Provider | None) -> Upstream:
+        if self._live.gated and not self._live.attested:
+            raise BadInput(
+                "this data is gated, so no call is made until you attest, with "
+                "--attest-no-retention, that the endpoint keeps nothing. That holds for a local "
+                "address too, which may pass calls on."
+            )
+        provider = provider or self._live.providers.get((request.model, request.deployment))
+        if provider is None:
+            raise BadInput(f"no provider is named for the model {request.model!r}")
+        route = (provider, request.model, request.deployment)
+        with self._lock:
+            if route not in self._upstreams:
+                shared = sum(model == request.model for model, _ in self._live.providers) > 1
+                server = find_server(provider, request.deployment, must_be_own=shared)
+                self._upstreams[route] = Upstream(server, self._live.gated, self._stopping)
+            return self._upstreams[route]
+
+    @contextmanager
+    def slot(self) -> Iterator[None]:
+        with self._slots:
+            if self._stopping.is_set():
+                raise Stopped(self._why_stopped)
+            try:
+                yield
+            except OutOfQuota as error:
+                self._why_stopped = str(error)
+                self._stopping.set()
+                raise

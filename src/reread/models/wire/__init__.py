@@ -1,0 +1,1 @@
+"""Translation between the providers' wire protocols and the store's requests and replies."""
