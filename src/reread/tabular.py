@@ -1,0 +1,301 @@
+"""The one reader of users' tables: CSV, TSV, JSON Lines, JSON and Parquet, compressed or not.
+
+Messages name lines and columns but never a cell's content, because any table may be gated.
+"""
+
+import csv
+import io
+import json
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any
+
+from reread.errors import BadInput
+from reread.unpack import DECOMPRESSORS, UNPACK_ERRORS
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MAX_TABLE_BYTES = 1 << 30
+MAX_COLUMNS = 10_000
+HEADER_SEARCH_ROWS = 40
+SEPARATORS = ",;\t|"
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet")
+MISSING_WORDS = frozenset({"na", "n/a", "#n/a", "nan", "null"})
+FLAG_WORDS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y"), True) | dict.fromkeys(
+    ("0", "0.0", "0,0", "false", "no", "n"), False
+)
+
+csv.field_size_limit(MAX_TABLE_BYTES)
+
+
+def plain_name(name: str) -> str:
+    """A column's name without case, spaces or punctuation: `Patient ID` is `patient_id`."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def cell_text(value: Any) -> str:
+    """A cell as text, so that 7, 7.0 and " 7" from different formats agree."""
+    if isinstance(value, str):
+        return value.strip()
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table as written. Cells of delimited text are strings; others keep their types."""
+
+    path: Path
+    names: list[str]
+    rows: Sequence[Sequence[Any]]
+    lines: Sequence[int]
+    unit: str = "line"
+    separator: str | None = None
+    header_is_certain: bool = True
+    """Otherwise the names may be a row of data, and no message shows them."""
+
+    def find(self, *names: str) -> str | None:
+        """The first of `names` that is a column here, however it is spelt."""
+        for name in names:
+            if name in self.names:
+                return name
+            found = [own for own in self.names if plain_name(own) == plain_name(name)]
+            if len(found) > 1:
+                raise BadInput(f"{self.path}: more than one column could be {name!r}")
+            if found:
+                return found[0]
+        return None
+
+    def require(self, *names: str) -> str:
+        if found := self.find(*names):
+            return found
+        known = f"; it has {', '.join(self.names)}" if self.header_is_certain else ""
+        raise BadInput(f"{self.path}: no column named {' or '.join(map(repr, names))}{known}")
+
+    def values(self, name: str) -> list[Any]:
+        position = self.names.index(self.require(name))
+        column = [row[position] for row in self.rows]
+        return [cell.strip() or None for cell in column] if self.separator else column
+
+    def texts(self, name: str) -> list[str]:
+        position = self.names.index(self.require(name))
+        return list(map(str.strip if self.separator else cell_text, _column(self.rows, position)))
+
+    def place(self, row: int) -> str:
+        return f"{self.unit} {self.lines[row]}"
+
+    def mistake(self, row: int, cause: str) -> BadInput:
+        return BadInput(f"{self.path}, {self.place(row)}: {cause}")
+
+    def with_decimal_point(self, text: str) -> str:
+        """Spreadsheets that separate cells with semicolons write 1.5 as 1,5."""
+        if self.separator == ";" and re.fullmatch(r"[-+]?\d+,\d+([eE][-+]?\d+)?", text):
+            return text.replace(",", ".")
+        return text
+
+
+def read_sheet(path: Path, expect: Collection[str] = (), member: str | None = None) -> Sheet:
+    """`expect`: likely column names, to find the header by. `member`: which table of a zip."""
+    data, suffix = _unpacked(path, member)
+    if data.startswith(b"PAR1"):
+        return _from_parquet(path, data)
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"{path}, line {line}: not UTF-8; save the file as CSV UTF-8") from None
+    if "\0" in text:
+        raise BadInput(f"{path}: holds NUL bytes; save the file as CSV UTF-8")
+    if suffix in (".json", ".jsonl", ".ndjson") or re.match(r"\s*\[?\s*\{", text):
+        sheet = _from_json(path, text)
+    else:
+        sheet = _from_delimited(path, text, {plain_name(name) for name in expect})
+    if not sheet.rows:
+        raise BadInput(f"{path}: holds no rows")
+    return sheet
+
+
+def read_table(path: Path, expect: Collection[str] = ()) -> "pl.DataFrame":
+    """The table as a frame. Columns of delimited text become flags or numbers where all fit."""
+    import polars as pl
+
+    sheet = read_sheet(path, expect)
+    columns = [
+        _typed(sheet, name) if sheet.separator else sheet.values(name) for name in sheet.names
+    ]
+    rows = [dict(zip(sheet.names, row, strict=True)) for row in zip(*columns, strict=True)]
+    try:
+        return pl.from_dicts(rows, infer_schema_length=None, strict=False)
+    except (pl.exceptions.PolarsError, TypeError, ValueError, OverflowError):
+        raise BadInput(f"{path}: a column holds values of kinds that do not mix") from None
+
+
+def _column(rows: Iterable[Sequence[Any]], position: int) -> list[Any]:
+    return [row[position] for row in rows]
+
+
+def _typed(sheet: Sheet, name: str) -> list[Any]:
+    texts = sheet.texts(name)
+    present = {text for text in set(texts) if text and text.lower() not in MISSING_WORDS}
+    if not any(re.match(r"0\d|.*_", text) for text in present):  # 007 and 1_000 are labels
+        for parse in (
+            lambda text: {"true": True, "false": False}[text.lower()],
+            int,
+            lambda text: float(sheet.with_decimal_point(text)),
+        ):
+            with suppress(KeyError, ValueError):
+                return list(map({text: parse(text) for text in present}.get, texts))
+    return [text or None for text in texts]
+
+
+def _unpacked(path: Path, member: str | None) -> tuple[bytes, str]:
+    """The table's bytes, and the suffix of its name inside any compression."""
+    name, suffix = PurePosixPath(path.name.lower()), path.suffix.lower()
+    if suffix in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise BadInput(f"{path}: a spreadsheet's own format is not read; save it as CSV UTF-8")
+    with path.open("rb") as file:
+        stream: Any = file
+        try:
+            if suffix == ".zip":
+                archive = zipfile.ZipFile(file)
+                chosen = _zip_member(path, archive.namelist(), member)
+                stream, suffix = archive.open(chosen), PurePosixPath(chosen).suffix.lower()
+            elif suffix in DECOMPRESSORS:
+                stream, suffix = DECOMPRESSORS[suffix](file), name.with_suffix("").suffix
+            chunks = list(
+                islice(iter(lambda: stream.read(1 << 20), b""), (MAX_TABLE_BYTES >> 20) + 1)
+            )
+        except UNPACK_ERRORS:
+            raise BadInput(f"{path}: cannot be unpacked; it is damaged or cut short") from None
+    if len(chunks) > MAX_TABLE_BYTES >> 20:
+        raise BadInput(f"{path}: larger than the limit of {MAX_TABLE_BYTES >> 20} MiB")
+    return b"".join(chunks), suffix
+
+
+def _zip_member(path: Path, names: list[str], member: str | None) -> str:
+    tables = [n for n in names if n.lower().endswith(TABLE_SUFFIXES) and "__MACOSX" not in n]
+    if member and len(tables) > 1:
+        tables = [name for name in tables if f"/{name}".endswith(f"/{member}")]
+    if len(tables) != 1:
+        wanted = f" named {member}" if member else ""
+        raise BadInput(f"{path}: holds {len(tables)} tables{wanted}, where one is needed")
+    return tables[0]
+
+
+def _from_parquet(path: Path, data: bytes) -> Sheet:
+    import polars as pl
+
+    try:
+        frame = pl.read_parquet(data)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        raise BadInput(f"{path}: not a sound Parquet file") from None
+    if frame.is_empty():
+        raise BadInput(f"{path}: holds no rows")
+    return Sheet(path, frame.columns, frame.rows(), range(1, frame.height + 1), "row")
+
+
+def _from_json(path: Path, text: str) -> Sheet:
+    if re.match(r"\s*\[", text):
+        unit, numbered = "item", list(enumerate(_parse_json(path, text, 1), 1))
+    else:
+        # Not splitlines(): U+2028 and U+0085 may stand unescaped inside a JSON string.
+        lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+        unit, numbered = "line", [(n, _parse_json(path, line, n)) for n, line in lines]
+    names: dict[str, Any] = {}
+    for number, record in numbered:
+        if not isinstance(record, dict):
+            raise BadInput(f"{path}, {unit} {number}: not a JSON object")
+        names.update(record)
+    _check_width(path, names)
+    rows = [list(map(record.get, names)) for _, record in numbered]
+    return Sheet(path, list(names), rows, _column(numbered, 0), unit)
+
+
+def _parse_json(path: Path, text: str, first_line: int) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise BadInput(
+            f"{path}, line {first_line + error.lineno - 1}: not JSON ({error.msg}); "
+            "give one object a line, or one array of objects"
+        ) from None
+    except (RecursionError, ValueError):
+        raise BadInput(f"{path}, line {first_line}: nested too deeply, or too long") from None
+
+
+def _from_delimited(path: Path, text: str, expected: set[str]) -> Sheet:
+    separator, title_rows, recognised = _find_header(text, expected)
+    records = islice(_records(path, text, separator), title_rows, None)
+    header_line, header = next(records, (1, []))
+    lines, rows = [], []
+    for line, row in records:
+        lines.append(line)
+        rows.append(row)
+    # R writes row numbers as a first column, and leaves it out of the header.
+    if rows and all(len(row) == len(header) + 1 and row[0].strip().isdigit() for row in rows):
+        header = ["", *header] if any(row[-1].strip() for row in rows) else header
+    _check_width(path, header)
+    names = [name.strip() or f"column_{n}" for n, name in enumerate(header, 1)]
+    if len(set(names)) < len(names):
+        raise BadInput(f"{path}, line {header_line}: two columns have the same name")
+    for line, row in zip(lines, rows, strict=True):
+        if len(row) != len(names):
+            if "".join(row[len(names) :]).strip():
+                raise BadInput(
+                    f"{path}, line {line}: {len(row)} cells under {len(names)} column names; "
+                    f"put quotes round a cell that holds {separator!r}"
+                )
+            row += [""] * (len(names) - len(row))
+    while names and not header[len(names) - 1].strip() and not any(_column(rows, len(names) - 1)):
+        names.pop()
+    return Sheet(path, names, rows, lines, "line", separator, recognised)
+
+
+def _records(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Every row that is not empty, with the line on which it starts."""
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for row in reader:
+            if any(map(str.strip, row)):
+                yield line, row
+            line = reader.line_num + 1
+    except csv.Error:
+        raise BadInput(
+            f"{path}, line {line}: a quoted cell is not closed, or text follows its closing quote"
+        ) from None
+
+
+def _find_header(text: str, expected: set[str]) -> tuple[str, int, bool]:
+    """The separator, the number of title rows, and whether the header holds an expected name."""
+    best: tuple[int, ...] = ()
+    found = (",", 0, False)
+    for separator in SEPARATORS:
+        reader = csv.reader(
+            io.StringIO(text[: 1 << 20]), delimiter=separator, skipinitialspace=True
+        )
+        rows = list(islice((row for row in reader if any(map(str.strip, row))), HEADER_SEARCH_ROWS))
+        filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+        regular = max(Counter(map(len, rows)).values(), default=0)
+        for position, row in enumerate(rows):
+            hits = len(expected.intersection(map(plain_name, row[:MAX_COLUMNS])))
+            wide = filled[position] > max(1, max(filled) // 2)
+            score = (wide or max(filled) == 1, min(hits, 2), wide, regular, -position)
+            if score > best:
+                best, found = score, (separator, position, hits > 0)
+    return found
+
+
+def _check_width(path: Path, names: Collection[str]) -> None:
+    if len(names) > MAX_COLUMNS:
+        raise BadInput(f"{path}: more than the limit of {MAX_COLUMNS:,} columns")
