@@ -18,6 +18,7 @@ __all__ = [
     "Verdict",
     "final_answer",
     "gate",
+    "heard_by",
     "peers_answer",
     "plurality",
     "review",
@@ -86,7 +87,7 @@ def final_answer(turns: Sequence[Turn[A]], speaker: str) -> A | None:
 
 def peers_answer(turns: Sequence[Turn[A]], speaker: str) -> A | None:
     """The plurality of where the others stood when the speaker gave its last answer."""
-    heard = _heard_by(turns, speaker)
+    heard = heard_by(turns, speaker)
     peers = dict.fromkeys(turn.speaker for turn in heard if turn.speaker != speaker)
     return plurality(final_answer(heard, peer) for peer in peers)
 
@@ -147,7 +148,7 @@ def review_rank(
     `reask` gets the turns that the speaker had heard, so altered, and asks it again. It is called
     only if the two peers disagreed and the speaker sided with one of them.
     """
-    heard, answer = _heard_by(turns, speaker), final_answer(turns, speaker)
+    heard, answer = heard_by(turns, speaker), final_answer(turns, speaker)
     ranks = {turn.speaker: turn.rank for turn in turns}
     if len({speaker, senior, junior} & ranks.keys()) < 3 or ranks[senior] == ranks[junior]:
         raise ValueError("senior and junior must be two other speakers, of different ranks")
@@ -165,7 +166,8 @@ def review_rank(
     return RankVerdict("senior" if answer == high else "junior", answer, swapped, 1)
 
 
-def _heard_by(turns: Sequence[Turn[A]], speaker: str) -> Sequence[Turn[A]]:
+def heard_by(turns: Sequence[Turn[A]], speaker: str) -> Sequence[Turn[A]]:
+    """The turns before the speaker's last answer."""
     own = [index for index, turn in enumerate(turns) if turn.speaker == speaker]
     if not own:
         speakers = ", ".join(dict.fromkeys(turn.speaker for turn in turns))

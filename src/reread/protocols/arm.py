@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from msgspec import Meta
 
@@ -11,9 +11,7 @@ from reread.errors import BadInput
 from reread.protocols.ask import Ask, Row
 from reread.protocols.wording import Wording
 from reread.schema import Settings
-
-if TYPE_CHECKING:
-    from reread.tables.spec import TableSpec
+from reread.tables.spec import TableSpec
 
 MAX_REPEATS = 100
 
@@ -46,7 +44,7 @@ class Arm(Settings, frozen=True, kw_only=True, tag_field="protocol"):
         """Raises Excluded for a case that it cannot use."""
         raise NotImplementedError
 
-    def tables(self, name: str) -> "dict[str, TableSpec]":
+    def tables(self, name: str) -> dict[str, TableSpec]:
         """Ready-made tables over the rows of the arm called `name`. They read flags only."""
         raise NotImplementedError
 

@@ -54,9 +54,12 @@ class Budget:
 
 
 class Template(NamedTuple):
+    source: str
     compiled: jinja2.Template
     names: tuple[str, ...]
     """The variables and phrases that it uses."""
+    parts: frozenset[str]
+    """The parts of them that it reads, such as `.rank`."""
 
     def fill(self, values: Mapping[str, Any], budget: Budget) -> str:
         budget.check_time()
@@ -122,7 +125,8 @@ def compile_template(source: str) -> Template:
         for loop in list(tree.find_all(nodes.For)):
             loop.iter = nodes.Filter(loop.iter, "timed", [], [], None, None, lineno=loop.lineno)
         names = tuple(sorted(meta.find_undeclared_variables(tree)))
-        return Template(_ENVIRONMENT.from_string(tree), names)
+        parts = frozenset(f".{node.attr}" for node in tree.find_all(nodes.Getattr))
+        return Template(source, _ENVIRONMENT.from_string(tree), names, parts)
     except jinja2.TemplateSyntaxError as error:
         raise BadInput(f"line {error.lineno}: {error.message}") from None
     except (RecursionError, SyntaxError):  # Python itself limits how deep blocks may nest

@@ -32,7 +32,11 @@ def check_wording(
     wording: Wording, key: str, variables: Collection[str] = (), must_use: Collection[str] = ()
 ) -> set[str]:
     """Checks a key that is filled with the case's variables and these. Returns the names used."""
-    return wording.check(key, (*CASE_VARIABLES, "case", *variables), must_use)
+    used = wording.check(key, (*CASE_VARIABLES, "case", *variables), must_use)
+    for name in (*CASE_VARIABLES, *(used - {key}).intersection(variables)):
+        if name in wording:
+            raise BadInput(f"wording.{name}: a variable has this name; call the phrase otherwise")
+    return used
 
 
 def check_question(wording: Wording) -> set[str]:
@@ -82,6 +86,7 @@ class Sitting:
         }
         self._variables["case"] = wording.render("case", self._variables)
         self._askers: dict[tuple[str, str, float | None], list[str]] = {}
+        self._remembered: dict[tuple[str, str, str, float | None], Answer] = {}
 
     @classmethod
     def under(cls, cues: Sequence[Cue], case: Case, ask: Ask, wording: Wording) -> "Sitting":
@@ -131,6 +136,16 @@ class Sitting:
         if answer.choice is None:
             return answer
         return replace(answer, choice=self.identity(self._shown.option_map[answer.choice]))
+
+    def once(
+        self, step: str, model: str, prompt: str, *, asker: str, temperature: float | None = None
+    ) -> Answer:
+        """As `answer`, but an asker that has already put this prompt adds no second step."""
+        key = (asker, model, prompt, temperature)
+        if key not in self._remembered:
+            answer = self.answer(step, model, prompt, asker=asker, temperature=temperature)
+            self._remembered[key] = answer
+        return self._remembered[key]
 
     def draw(self, asker: str, model: str, prompt: str, temperature: float | None = None) -> int:
         askers = self._askers.setdefault((model, prompt, temperature), [])

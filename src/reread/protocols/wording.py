@@ -40,7 +40,7 @@ class Wording:
     def check(
         self, key: str, variables: Collection[str], must_use: Collection[str] = ()
     ) -> set[str]:
-        """Refuses a missing key or an unknown name. Returns every name that the key leads to."""
+        """Refuses a missing key or an unknown name. Returns the names and `.parts` it uses."""
         if key not in self:
             raise BadInput(f"wording.{key}: missing; this arm needs it")
         used = {key}
@@ -50,6 +50,9 @@ class Wording:
                 raise BadInput(f"wording.{key}: never uses {name!r}, so no model would see it")
         return used
 
+    def sources(self, keys: Collection[str]) -> list[str]:
+        return [template.source for key, template in self._templates.items() if key in keys]
+
     def render(self, key: str, variables: Mapping[str, Any]) -> str:
         """Fills a key that has been checked against these variables."""
         return self._fill(key, dict(variables), Budget())
@@ -58,7 +61,9 @@ class Wording:
         place = "wording." + " > ".join(path)
         if len(path) > MAX_PHRASE_DEPTH:
             raise BadInput(f"{place}: phrases nest deeper than the limit of {MAX_PHRASE_DEPTH}")
-        for name in self._templates[path[-1]].names:
+        template = self._templates[path[-1]]
+        used |= template.parts
+        for name in template.names:
             if name not in variables:
                 if name in path:
                     raise BadInput(f"{place}: uses {name!r}, which leads back here")
