@@ -17,6 +17,7 @@ Screen = Literal[
     "identical_reads",
     "forced_direction",
     "rounded_p",
+    "empty",
 ]
 
 
@@ -39,6 +40,8 @@ class Cell(Struct, frozen=True, kw_only=True):
     numerator: float | None = None
     denominator: int | None = None
     """For McNemar: of the discordant pairs, those with only `of` set."""
+    against: tuple[float, int] | None = None
+    """In an unpaired comparison, the second group's numerator and denominator."""
     n: int = 0
     """Observations read, after the filter and without abstentions."""
     abstained: int = 0

@@ -159,10 +159,12 @@ class TableSpec(Settings, frozen=True, kw_only=True):
     source: str = field(name="from", default="")
     """A source's name, a join of sources, or a SELECT."""
     where: str = ""
-    rows: list[str] | dict[str, dict[str, str]] = []
+    rows: list[str] | dict[str, dict[str, str]] = field(default_factory=list)
     """A row's name fills `{row}` in any SQL, and each of its values fills `{key}`. `label` is what
     is printed for it. A cell is left out if its row lacks a value that it needs, or if it would
     compare an expression with itself."""
+    defaults: dict[str, str] = field(default_factory=dict)
+    """Values for the rows that do not give their own."""
     columns: Annotated[dict[str, AnyStatistic], Meta(min_length=1)]
     cluster: str | None = None
     """What the cases of one patient share. None: the `patient` column, if any. "": nothing."""

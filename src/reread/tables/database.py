@@ -1,0 +1,105 @@
+"""Rows as SQL tables, each loaded when a query first names it."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from reread.errors import BadInput
+from reread.schema import not_one_of
+from reread.tables.sandbox import SANDBOX, OverLimit, Result
+from reread.tables.spec import quoted
+from reread.tables.sql_check import sources_read
+
+ReadSource = Callable[[str], str]
+"""From a source's name to its rows, as a JSON array of objects."""
+
+
+class Database:
+    def __init__(self, read: ReadSource) -> None:
+        self._read = read
+        self._columns: dict[str, list[str]] = {}
+        self._unreadable: dict[str, BadInput] = {}
+
+    @property
+    def loaded(self) -> list[str]:
+        return [name for name, columns in self._columns.items() if columns]
+
+    def columns(self, name: str) -> list[str]:
+        """Empty for a source without rows."""
+        if name in self._unreadable:
+            raise self._unreadable[name]
+        if name not in self._columns:
+            try:
+                self._columns[name] = self._load(name)
+            except BadInput as error:
+                self._unreadable[name] = error
+                raise
+        return self._columns[name]
+
+    def query(self, sql: str) -> tuple[Result, list[str]]:
+        """The result, and the sources read. With no rows in one, there are none in the result."""
+        try:
+            sources = sources_read(sql)
+            columns = [self.columns(name) for name in sources]
+            return (SANDBOX.execute(sql) if all(columns) else Result()), sources
+        except OverLimit:
+            self._columns.clear()
+            raise
+
+    def _load(self, name: str) -> list[str]:
+        rows = self._read(name)
+        try:
+            shape = json.loads(SANDBOX.execute("SELECT json_structure(?)", rows).rows[0][0])[0]
+        except BadInput:
+            shape = None
+        if shape == "NULL":
+            return []
+        if not isinstance(shape, dict):
+            raise BadInput(f"{name}: every row must be a JSON object")
+        if len({column.lower() for column in shape}) < len(shape):
+            raise BadInput(f"{name}: two columns have names that differ only in letter case")
+        create = f"CREATE TABLE {quoted(name)} AS SELECT unnest(from_json(?, ?), max_depth := 2)"
+        SANDBOX.execute(create, rows, json.dumps([_signed(shape)]))
+        return list(shape)
+
+    def drop_all(self) -> None:
+        if self.loaded:
+            SANDBOX.execute("".join(f"DROP TABLE IF EXISTS {quoted(n)};" for n in self.loaded))
+
+
+def _signed(shape: Any) -> Any:
+    """DuckDB takes 0 and 1 for unsigned, and then cannot subtract one from the other."""
+    if isinstance(shape, dict):
+        return {name: _signed(inner) for name, inner in shape.items()}
+    if isinstance(shape, list):
+        return [_signed(inner) for inner in shape]
+    return "HUGEINT" if shape == "UBIGINT" else shape
+
+
+@contextmanager
+def open_database(read: ReadSource) -> Iterator[Database]:
+    with SANDBOX.lock:
+        database = Database(read)
+        try:
+            yield database
+        except BaseException:
+            SANDBOX.stop()
+            raise
+        with suppress(OverLimit):
+            database.drop_all()
+
+
+def rows_files(sources: Mapping[str, Path]) -> ReadSource:
+    """For a study's own rows, which are JSON lines."""
+
+    def read(name: str) -> str:
+        if name not in sources:
+            raise BadInput(f"the source {not_one_of(name, sources)}")
+        try:
+            return (b"[" + b",".join(sources[name].read_bytes().splitlines()) + b"]").decode()
+        except UnicodeDecodeError:
+            raise BadInput(f"{sources[name]}: not UTF-8") from None
+
+    return read

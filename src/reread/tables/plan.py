@@ -1,0 +1,123 @@
+"""Spreads a table's columns over its rows: one statistic, with its SQL filled in, per cell."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import msgspec
+
+from reread.errors import BadInput
+from reread.schema import not_one_of
+from reread.tables.spec import AnyStatistic, CohensD, DetectorScore, Group, OverRows, TableSpec
+
+PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
+MAX_CELLS = 20_000
+
+
+class Selection(NamedTuple):
+    source: str
+    where: str
+    cluster: str | None
+
+
+class Reading(NamedTuple):
+    """Expressions that are read side by side, from the same rows."""
+
+    selection: Selection
+    expressions: tuple[str, ...]
+
+
+class PlannedCell(NamedTuple):
+    id: str
+    table: str
+    row: str
+    column: str
+    statistic: AnyStatistic
+    readings: tuple[Reading, ...]
+    """One; two for an unpaired comparison; none for a cell derived from others."""
+    scopes: tuple[str, ...]
+    """What a formula's ids are relative to, innermost first."""
+    draws: int
+
+
+def row_values(spec: TableSpec) -> dict[str, dict[str, str]]:
+    rows = spec.rows if isinstance(spec.rows, dict) else {name: {} for name in spec.rows}
+    return {
+        name: {"row": name, "label": name, **spec.defaults, **own}
+        for name, own in (rows or {"": {}}).items()
+    }
+
+
+def plan_cells(specs: Mapping[str, TableSpec]) -> list[PlannedCell]:
+    if sum(len(spec.rows or [""]) * len(spec.columns) for spec in specs.values()) > MAX_CELLS:
+        raise BadInput(f"the tables have more than the limit of {MAX_CELLS:,} cells")
+    cells: dict[str, PlannedCell] = {}
+    for name, spec in specs.items():
+        for cell in _plan_table(name, spec):
+            if cells.setdefault(cell.id, cell) is not cell:
+                raise BadInput(f"tables.{name}: another cell already has the id {cell.id!r}")
+    return list(cells.values())
+
+
+def _plan_table(name: str, spec: TableSpec) -> list[PlannedCell]:
+    rows = row_values(spec)
+    known = {key: None for values in rows.values() for key in values}
+    prefix = name if spec.prefix is None else spec.prefix
+    cells = []
+    for row, values in rows.items():
+        for column, template in spec.columns.items():
+            place = f"tables.{name}.columns.{column}"
+            try:
+                statistic = msgspec.convert(
+                    _fill(msgspec.to_builtins(template), values), type(template)
+                )
+                readings = _readings(statistic, spec, values)
+            except KeyError as error:
+                if error.args[0] in known:
+                    continue
+                mistake = not_one_of(error.args[0], known)
+                raise BadInput(f"{place}: the placeholder {mistake}") from None
+            if not all(reading.selection.source for reading in readings):
+                raise BadInput(f"{place}: `from` is missing; name the rows to read")
+            if statistic.of != getattr(statistic, "against", None):
+                scopes = (dotted(prefix, row), prefix, "")
+                id_ = dotted(prefix, row, column)
+                cells.append(
+                    PlannedCell(id_, name, row, column, statistic, readings, scopes, spec.draws)
+                )
+    return cells
+
+
+def dotted(*names: str) -> str:
+    return ".".join(filter(None, names))
+
+
+def _fill(template: Any, values: Mapping[str, str]) -> Any:
+    if isinstance(template, dict):
+        return {key: _fill(inner, values) for key, inner in template.items()}
+    if isinstance(template, str):
+        return PLACEHOLDER.sub(lambda found: values[found[1]], template)
+    return template
+
+
+def _readings(
+    statistic: AnyStatistic, spec: TableSpec, values: Mapping[str, str]
+) -> tuple[Reading, ...]:
+    if not isinstance(statistic, OverRows):
+        return ()
+    source = statistic.source or _fill(spec.source, values)
+
+    def select(source: str, where: str) -> Selection:
+        filters = [part for part in (_fill(spec.where, values), where) if part]
+        both = " AND ".join(f"({part})" if len(filters) > 1 else part for part in filters)
+        return Selection(source.strip(), both, _fill(spec.cluster, values))
+
+    first = select(source, statistic.where)
+    other = statistic.truth if isinstance(statistic, DetectorScore) else None
+    other = getattr(statistic, "against", other)
+    if isinstance(other, Group):
+        second = select(other.source or source, other.where)
+        return Reading(first, (statistic.of,)), Reading(second, (other.of or statistic.of,))
+    if other is not None and isinstance(statistic, CohensD):
+        return Reading(first, (statistic.of,)), Reading(first, (other,))
+    return (Reading(first, (statistic.of,) if other is None else (statistic.of, other)),)

@@ -1,0 +1,182 @@
+"""Fetches the observations that cells read, with one query for all that share their rows."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reread.errors import BadInput
+from reread.stats.effects import Floats
+from reread.tables.database import Database
+from reread.tables.plan import Reading, Selection
+from reread.tables.sandbox import OverLimit
+from reread.tables.spec import quoted
+
+MAX_ROWS = 2_000_000
+MAX_MAGNITUDE = 1e100
+
+Mask = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Sample:
+    values: Floats
+    """A row per expression and a column per observation. NaN is an abstention."""
+    rows: Indices
+    """The row that each observation comes from."""
+    positions: Indices
+    """Its place in that row's list; 0 where expressions give single values."""
+    patients: Indices
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def abstentions(self) -> Mask:
+        return np.asarray(np.isnan(self.values).any(axis=0))
+
+    def only(self, keep: Mask) -> "Sample":
+        return Sample(
+            self.values[:, keep], self.rows[keep], self.positions[keep], self.patients[keep]
+        )
+
+    def with_values(self, values: Floats) -> "Sample":
+        return replace(self, values=values[np.newaxis])
+
+
+class Fetched(NamedTuple):
+    values: dict[str, Sequence[Any]]
+    undecided: Mask
+    """Rows whose filter is NULL."""
+    patients: Indices
+    cases: Sequence[Any]
+    sources: list[str]
+
+
+class Sampler:
+    def __init__(self, database: Database, readings: Iterable[Reading], with_cases: bool = False):
+        self._database = database
+        self._with_cases = with_cases
+        self._wanted: dict[Selection, dict[str, None]] = {}
+        self._fetched: dict[Selection | Reading, Fetched] = {}
+        for selection, expressions in readings:
+            self._wanted.setdefault(selection, {}).update(dict.fromkeys(expressions))
+
+    def fetch(self, reading: Reading) -> Fetched:
+        selection = reading.selection
+        if wanted := self._wanted.pop(selection, None):
+            try:
+                self._fetched[selection] = self._query(selection, list(wanted))
+            except OverLimit:
+                raise
+            except BadInput:
+                pass  # each cell now asks alone, so that the mistake is laid at the right one
+        if selection in self._fetched:
+            return self._fetched[selection]
+        if reading not in self._fetched:
+            self._fetched[reading] = self._query(selection, reading.expressions)
+        return self._fetched[reading]
+
+    def sample(self, reading: Reading) -> Sample:
+        fetched = self.fetch(reading)
+        columns = [fetched.values[expression] for expression in reading.expressions]
+        lengths = np.ones(len(fetched.patients), np.intp)
+        if any(list in set(map(type, column)) for column in columns):
+            columns, lengths = _unnest(columns)
+        rows = np.repeat(np.arange(len(lengths)), lengths)
+        positions = np.arange(len(rows)) - (lengths.cumsum() - lengths)[rows]
+        values = np.array(list(map(_numbers, columns, reading.expressions)))
+        values[:, fetched.undecided[rows]] = np.nan
+        return Sample(values, rows, positions, fetched.patients[rows])
+
+    def aggregate(self, reading: Reading) -> tuple[float | None, int, int, list[str]]:
+        """The value, how many rows passed the filter, how many it left undecided, the sources."""
+        source, where, _ = reading.selection
+        rows, where = _from_clause(source), _closed(where or "true")
+        undecided = f"SELECT count(*) FROM {rows} WHERE {where} IS NULL"
+        result, sources = self._database.query(
+            f"SELECT {_closed(reading.expressions[0])}::DOUBLE, count(*), ({undecided}) "
+            f"FROM {rows} WHERE {where}"
+        )
+        value, n, abstained = result.rows[0] if result.rows else (None, 0, 0)
+        return value, n, abstained, sources
+
+    def _query(self, selection: Selection, expressions: Sequence[str]) -> Fetched:
+        source, where, cluster = selection
+        rows, where = _from_clause(source), _closed(where or "true")
+        present = self._columns(source)
+        selected = [*map(_closed, expressions), f"{where} IS NULL", _closed(cluster or "NULL")]
+        names = [quoted(f"#{index}") for index in range(len(selected))]
+        inner = ", ".join(f"{sql} AS {name}" for sql, name in zip(selected, names, strict=True))
+        # Read from outside, where a join's several `patient` and `case` columns are not ambiguous.
+        if cluster is None and "patient" in present:
+            names[-1] = "patient"
+        names[-1] += "::VARCHAR"
+        names.append('"case"::VARCHAR' if self._with_cases and "case" in present else "NULL")
+        result, sources = self._database.query(
+            f"SELECT {', '.join(names)} "
+            f"FROM (SELECT {inner}, * FROM {rows} WHERE {where} IS NOT FALSE) LIMIT {MAX_ROWS + 1}"
+        )
+        if len(result.rows) > MAX_ROWS:
+            raise OverLimit(f"it reads more than the limit of {MAX_ROWS:,} rows")
+        *values, undecided, patients, cases = list(zip(*result.rows, strict=True)) or [()] * len(
+            names
+        )
+        by_expression: dict[str, Sequence[Any]] = dict(zip(expressions, values, strict=True))
+        return Fetched(by_expression, np.array(undecided, bool), _codes(patients), cases, sources)
+
+    def _columns(self, source: str) -> list[str]:
+        if _is_name(source):
+            return self._database.columns(source)
+        return self._database.query(f"SELECT * FROM {_from_clause(source)} LIMIT 0")[0].columns
+
+
+def _is_name(source: str) -> bool:
+    return re.fullmatch(r"[\w./+-]+", source) is not None
+
+
+def _from_clause(source: str) -> str:
+    if _is_name(source):
+        return quoted(source)
+    is_query = re.match(r"(select|with|from|values|unpivot|pivot)\s", source, re.IGNORECASE)
+    return _closed(source.rstrip(";")) if is_query else source + "\n"
+
+
+def _closed(sql: str) -> str:
+    return f"({sql}\n)"  # the line break ends any comment
+
+
+def _codes(patients: Sequence[str | None]) -> Indices:
+    """A number per patient. A row without one is a patient of its own."""
+    first_row: dict[str, int] = {}
+    codes = [first_row.setdefault(name, row) if name else row for row, name in enumerate(patients)]
+    return np.array(codes, np.intp)
+
+
+def _unnest(columns: list[Sequence[Any]]) -> tuple[list[Sequence[Any]], Indices]:
+    """Lists are laid end to end, and a single value is repeated beside them."""
+    flat: list[list[Any]] = [[] for _ in columns]
+    lengths = []
+    for row in zip(*columns, strict=True):
+        length, *others = {len(value) for value in row if isinstance(value, list)} or {1}
+        if others:
+            raise BadInput("the lists that it compares differ in length")
+        lengths.append(length)
+        for values, value in zip(flat, row, strict=True):
+            values += value if isinstance(value, list) else [value] * length
+    return list(flat), np.array(lengths, np.intp)
+
+
+def _numbers(values: Sequence[Any], expression: str) -> Floats:
+    if set(map(type, values)) <= {bool, int, float, type(None)}:
+        with suppress(OverflowError):
+            numbers = np.array(values, float)
+            if not (np.abs(numbers) > MAX_MAGNITUDE).any():
+                return numbers
+        raise BadInput(f"`{expression}` gives a number beyond the limit of {MAX_MAGNITUDE}")
+    raise BadInput(f"`{expression}` gives text or nested values, not flags or numbers")
