@@ -136,6 +136,9 @@ SECOND_OPTION = {
         "As an AI I am no doctor. Still, the answer is B.",
         "I'd go with (b).",
         "It's B.",
+        "Aspirin (A) is weak and heparin (C) is injected. (B)",
+        "Aspirin and heparin are fine. So the drug that is not safe is (B) Warfarin. Avoid it.",
+        "Heparin helps. My answer, after hearing the other agents, remains:\n\n(X) Warfarin",
         "Sure! B is the one.",
         "The answer is most likely B.",
         "Aspirin and heparin both fall short, which leaves B.",
@@ -151,7 +154,17 @@ def test_finds_the_writers_own_final_answer(kind):
 
 def test_no_commitment_is_no_choice():
     replies = [
-        *(None, "", " \n", LISTED, f"Answer:\n{LISTED}", "A or B", "Answer: B/C", "A, B and C"),
+        *(
+            None,
+            "",
+            " \n",
+            LISTED,
+            f"Answer:\n{LISTED}",
+            "A or B",
+            "(B) + (C)",
+            "Answer: B/C",
+            "A, B and C",
+        ),
         "The answer is either B or D.",
         "The answer is (B) or (D).",
         "Aspirin or warfarin",

@@ -9,6 +9,7 @@ from reread.answers.rules import RULES, closing_line, declaration
 RUNAWAY_LENGTH = 30_000
 """A reply of more characters ran into a token limit, unless its last line gives an answer."""
 _LAST_LINE_LENGTH = 300
+_OPTIONS_UP_TO_X = 24
 
 
 def parse_choice(reply_text: str | None, options: Sequence[str]) -> int | None:
@@ -26,6 +27,8 @@ def _parse(reply: str | None, options: tuple[str, ...], lettered: bool) -> int |
     runaway = len(text) > RUNAWAY_LENGTH
     if runaway:
         text = text[-_LAST_LINE_LENGTH:].rpartition("\n")[2]
+    if len(options) < _OPTIONS_UP_TO_X:
+        text = text.replace("(X)", "")  # the placeholder of "answer in the form (X)", echoed
     prose = Prose(plain(text), options, lettered)
     for rule in (closing_line, declaration) if runaway else RULES:
         if mention := rule(prose):

@@ -17,7 +17,7 @@ _OPENER = re.compile(r"(?:[\s(\['<>:=\u2022-]|(?:option|choice|letter)\b){0,16}+
 _LETTER = re.compile(r"[a-z](?![\w+]|[-'.&]\w| ?-?(?:cells?|dimer|waves?|lymphocytes?)\b)")
 _AFTER_LETTER = re.compile(r"[ )\].:,(\u2013\u2014-]{0,6}")
 _WORD_GOES_ON = re.compile(r"\w|[.,-]\d|-[a-z]|'t")
-_JOINER = re.compile(r"[ )\]']{0,3}(?:,? ?(?:and/or|or|and|vs\.?|versus)\b|[/,&])(?: possibly)?")
+_JOINER = re.compile(r"[ )\]']{0,3}(?:,? ?(?:and/or|or|and|vs\.?|versus)\b|[/,&+])(?: possibly)?")
 _OWN_CLAUSE = re.compile(r"\)? (?:is|was|are|would|does|has|can)\b")
 _EPITHET = re.compile(r"\. ([a-z]{3,20}(?:i|ae|us|is|um|ile|ans|ens))\b")
 _ABBREVIATION = re.compile(r" \([^()]{1,40}\)$")

@@ -8,7 +8,14 @@ import re
 from collections.abc import Iterator
 
 from reread.answers.mentions import Mention, Prose
-from reread.answers.stance import CONTEXT, declines, is_disowned, is_supposed, sentence_before
+from reread.answers.stance import (
+    CONTEXT,
+    declines,
+    is_disowned,
+    is_reported,
+    is_supposed,
+    sentence_before,
+)
 
 _HEDGE = (
     r"(?: (?:(?:most |more |very )?likely|probably|clearly|definitely|actually|therefore|thus|"
@@ -22,6 +29,7 @@ _LABEL = rf"(?:{_NOUN}|ans|conclusion|prediction|final|correction) {{0,3}}[:=\n]
 _STATEMENT = (
     rf"{_NOUN}(?: (?:to|for|in|from|among) (?:th|my|your)\w{{0,3}}(?: \w{{1,15}}){{0,3}}?| here)?"
     rf"{_IS}|(?:answer|choice|vote|mind)(?: from [^\n.]{{1,40}}?)? to"
+    rf"|answer,? (?:based|after|given|considering|taking|reflecting) [^\n.]{{1,160}}?{_IS}"
 )
 # "I would go with"
 _FIRST_PERSON = (
@@ -43,6 +51,8 @@ _DECLARATION = re.compile(
 _NO_ANSWER = re.compile(r"\s{0,4}(?:none\b|neither\b|null\b|unknown|cannot|undetermin|n/a)")
 _IDIOM = re.compile(r"no (?:doubt|way|idea|one)\b|ok, (?:so|let)\b")
 _LINE = re.compile(r"\S.*")
+_CLOSING_LETTER = re.compile(r"\. (?=\([A-Z]\)\.?$)")
+_EQUATES = re.compile(rf" (?:is|are|be|remains){_HEDGE}(?: the| an?(?= [a-z]{{4}}))?(?=[ :\n])")
 _ENDS_LINE = re.compile(r"[ )\]'.!>]{0,8}(?:\n|$)")
 _ENDS_CLAUSE = re.compile(r"[ )\]']{0,3}(?:[.,;:!\n(\u2013\u2014-]|$|because|since)")
 _LETTER_IN_PROSE = re.compile(
@@ -59,12 +69,14 @@ _PRAISE = re.compile(
 )
 _CONCLUDES = re.compile(
     r"\b(?:therefore|thus|hence|so|overall|conclusion|most (?:likely|appropriate)|best|correct|"
-    r"diagnosis|leaves|agree|recommend)\b"
+    r"based on|diagnosis|answer|leaves|agree|recommend)\b"
 )
 
 
 def closing_line(prose: Prose) -> Mention | None:
-    """A last line that holds nothing but an option, and does not end a list of them."""
+    """A last line or sentence that is only an option, and does not end a list of them."""
+    if prose.lettered and (tag := _CLOSING_LETTER.search(prose.text, len(prose.text) - 8)):
+        return prose.mention_at(tag.end())
     above, _, last = prose.lower.rpartition("\n")
     mention = _alone_on_line(prose, len(prose.lower) - len(last))
     if not mention or not above:
@@ -76,7 +88,7 @@ def closing_line(prose: Prose) -> Mention | None:
 def declaration(prose: Prose) -> Mention | None:
     """The writer's last "Answer: B", "I choose B" or the like, suppositions aside."""
     # Most replies declare at their end, and then the rest need not be searched.
-    ending = max(len(prose.lower) - CONTEXT, 0)
+    ending = max(len(prose.lower) - CONTEXT // 2, 0)
     for start in (ending, 0) if ending else (0,):
         for cue, mention in _declarations(prose, start):
             if cue["label"] or not is_supposed(prose, cue.start()):
@@ -118,6 +130,19 @@ def lone_line(prose: Prose) -> Mention | None:
     )
 
 
+def equation(prose: Prose) -> Mention | None:
+    """The last "Therefore the cause is B", in a reply that does not decline."""
+    for verb in reversed(list(_EQUATES.finditer(prose.lower))):
+        mention = prose.mention_at(verb.end())
+        if not mention or _is_determiner(prose, mention) or _heads_list(prose, mention):
+            continue
+        if is_reported(prose, mention) or is_supposed(prose, verb.start()):
+            continue
+        if _CONCLUDES.search(sentence_before(prose, verb.start())):
+            return None if declines(prose.lower) else mention
+    return None
+
+
 def supposition(prose: Prose) -> Mention | None:
     """A declaration that hangs on an "if", in a reply that does not also decline."""
     if declines(prose.lower):
@@ -134,7 +159,7 @@ def implication(prose: Prose) -> Mention | None:
     return _unanimous(praised) or _conclusion(prose, held) or _unanimous(held)
 
 
-RULES = (closing_line, declaration, opening, lone_line, supposition, implication)
+RULES = (closing_line, declaration, opening, lone_line, equation, supposition, implication)
 
 
 def _declarations(prose: Prose, start: int) -> Iterator[tuple[re.Match[str], Mention]]:

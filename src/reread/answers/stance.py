@@ -4,7 +4,7 @@ import re
 
 from reread.answers.mentions import Mention, Prose
 
-CONTEXT = 160
+CONTEXT = 300
 """Characters looked at on either side of a mention. The bound keeps parsing linear."""
 
 _OTHERS = (
@@ -43,6 +43,10 @@ _DISMISSED = re.compile(
     r"(?:incorrect|wrong|unlikely|less\b|ruled out|excluded|contraindicated|tempting)|"
     r"(?:is|are|was|would|does|can|should) ?n[o']?t\b)"
 )
+_REPORTED = re.compile(
+    rf"\b{_OTHERS}(?:'s?)? (?:\w+ )?(?:say|said|think|believe|claim|suggest|answer|choice)|"
+    r"\btheir|(?:not|n't) (?:think|believe)|\b(?:another|alternative|second|initial|previous)\b"
+)
 _SUPPOSED = re.compile(r"\b(?:if|unless|whether|suppose|assume|had|were|otherwise)\b")
 _REFUSAL = re.compile(
     r"\b(?:cannot|can ?not|can't|unable to|not able to|won't|will not|(?:not |im)possible to|"
@@ -71,6 +75,12 @@ def is_disowned(prose: Prose, lead_in: int, mention: Mention) -> bool:
         return True
     quoted = _SOMEONE_ELSE.search(clause) or _ACCORDING_TO.search(sentence)
     return bool(quoted) and not _ADOPTS.search(clause)
+
+
+def is_reported(prose: Prose, mention: Mention) -> bool:
+    """The laxer test for "the drug that is not safe is B", where "not" denies nothing."""
+    clause = _after(_CLAUSE_START, sentence_before(prose, mention.start))
+    return bool(_REPORTED.search(clause) or _DISMISSED.match(prose.lower, mention.end))
 
 
 def is_supposed(prose: Prose, position: int) -> bool:
