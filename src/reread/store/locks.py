@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 LOCKS = ".locks"
+IGNORE_EVERYTHING = b"*\n"
 
 
 def store_lock(root: Path) -> "BaseFileLock":
@@ -45,9 +46,9 @@ def ignore_in_git(folder: Path) -> None:
     """Makes a folder that git leaves out, wherever it is."""
     folder.mkdir(parents=True, exist_ok=True)
     rules = inside(folder, ".gitignore")
-    if not rules.is_file() or rules.read_bytes().strip() != b"*":
+    if not rules.is_file() or rules.read_bytes() != IGNORE_EVERYTHING:
         # Not by way of a temporary file, which git would see. Racing writers write the same bytes.
-        rules.write_bytes(b"*\n")
+        rules.write_bytes(IGNORE_EVERYTHING)
 
 
 def _lock_file(root: Path, name: str) -> Path:

@@ -1,6 +1,10 @@
 """An image as a model sees it: mode, size and pixels, whatever file they came in."""
 
+import struct
 import warnings
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from hashlib import sha256
 from io import BytesIO
@@ -17,6 +21,16 @@ MAX_PIXELS = 40_000_000
 MAX_IMAGE_FILE_BYTES = 160 << 20
 FILE_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
 BYTES_PER_PIXEL = {"L": 1, "LA": 2, "RGB": 3, "RGBA": 4, "I;16": 2}
+
+_DECODING_ERRORS = (
+    OSError,
+    SyntaxError,
+    ValueError,
+    EOFError,
+    TypeError,
+    LookupError,
+    struct.error,
+)
 
 
 class Pixels(Struct, frozen=True, dict=True):
@@ -46,32 +60,41 @@ class Pixels(Struct, frozen=True, dict=True):
     @classmethod
     def decode(cls, file_bytes: bytes) -> "Pixels":
         """The exact pixels of an image file. Raises BadInput; the caller adds the file's name."""
-        from PIL import Image
-
-        if len(file_bytes) > MAX_IMAGE_FILE_BYTES:
-            raise BadInput(f"the image is over the limit of {MAX_IMAGE_FILE_BYTES >> 20} MiB")
-        try:
-            with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-                image = Image.open(BytesIO(file_bytes), formats=FILE_FORMATS)
-            _check_size(*image.size)
-            if image.format != "MPO" and getattr(image, "is_animated", False):
-                raise BadInput("the image has several frames; save the one that is meant")
+        with opened_image(file_bytes) as image:
             plain = _without_indirection(image)
             return cls(plain.mode, plain.width, plain.height, plain.tobytes())
-        except Image.DecompressionBombError:
-            raise BadInput(f"the image is over the limit of {MAX_PIXELS:,} pixels") from None
-        except Image.UnidentifiedImageError:
-            raise BadInput(f"not an image in one of {', '.join(FILE_FORMATS)}") from None
-        except (OSError, SyntaxError, ValueError, EOFError) as error:
-            raise BadInput(f"the image is damaged: {error}") from None
 
     def png(self) -> bytes:
         from PIL import Image
 
         file = BytesIO()
         image = Image.frombytes(self.mode, (self.width, self.height), self.data)
-        image.save(file, "PNG", compress_level=1)
+        # On radiographs, run-length matching is both smaller and quicker than zlib's default.
+        image.save(file, "PNG", compress_type=zlib.Z_RLE)
         return file.getvalue()
+
+
+@contextmanager
+def opened_image(file_bytes: bytes) -> Iterator["Image"]:
+    """One frame of a size within the limits, not yet decoded. Decoding errors become BadInput."""
+    from PIL import Image
+
+    if len(file_bytes) > MAX_IMAGE_FILE_BYTES:
+        raise BadInput(f"the image is over the limit of {MAX_IMAGE_FILE_BYTES >> 20} MiB")
+    try:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            image = Image.open(BytesIO(file_bytes), formats=FILE_FORMATS)
+        _check_size(*image.size)
+        # A camera's JPEG (MPO) holds a preview as a second frame.
+        if image.format != "MPO" and getattr(image, "is_animated", False):
+            raise BadInput("the image has several frames; save the one that is meant")
+        yield image
+    except Image.DecompressionBombError:
+        raise BadInput(f"the image is over the limit of {MAX_PIXELS:,} pixels") from None
+    except Image.UnidentifiedImageError:
+        raise BadInput(f"not an image in one of {', '.join(FILE_FORMATS)}") from None
+    except _DECODING_ERRORS as error:
+        raise BadInput(f"the image is damaged: {error}") from None
 
 
 def _check_size(width: int, height: int) -> None:

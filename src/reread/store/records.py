@@ -55,6 +55,25 @@ class Note(Struct, frozen=True, omit_defaults=True):
     """The answer that the log's author read from the reply; None if they read none."""
 
 
+class Call(Struct, frozen=True):
+    """One stored reply, with what was asked."""
+
+    key: str
+    request: Request
+    draw: int
+    reply: Reply
+    notes: list[Note]
+
+
+class Legacy(Struct, frozen=True, omit_defaults=True):
+    """A reply from a cache that kept a hash of the request, and not the request."""
+
+    reply: Reply
+    model: str | None = None
+    temperature: str | None = None
+    """As the cache spelt it, since `0` and `0.0` hash differently. None if it gave none."""
+
+
 def user_message(prompt: str, image: str | None = None) -> Message:
     """A prompt as studies, `import` and `lookup` all send it: the image, then the text."""
     return Message("user", [{"image": image}, {"text": prompt}] if image else [{"text": prompt}])

@@ -1,0 +1,1 @@
+"""Measures reread beside its peers: `python -m bench [NAME...]`."""

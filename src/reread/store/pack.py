@@ -1,0 +1,205 @@
+"""Reads a pack: an immutable file of zstd frames behind a sorted index. See docs/format.md."""
+
+import mmap
+import os
+import re
+from array import array
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Iterator
+from hashlib import sha256
+from pathlib import Path
+from threading import Lock
+from typing import cast
+
+from zstandard import ZstdCompressionDict, ZstdDecompressor, ZstdError, frame_content_size
+
+from reread.errors import Damage
+from reread.store.entries import MAX_RECORD_BYTES, MAX_VALUE_BYTES, Entry, Kind
+
+PACK_NAME = re.compile(r"(calls|images|legacy)-([0-9a-f]{32})-([0-9a-f]{16})\.pack")
+"""The kind, then the start of the file's SHA-256, then the start of its index's."""
+
+MAGIC = b"reread-pack 1"
+PREFIX_BYTES = 4
+SUFFIX_BYTES = 28
+NOTES_PER_BLOCK = 128
+SUBJECT_DICTIONARY, VALUE_DICTIONARY, FIRST_SUBJECT = range(3)
+MAX_ENTRIES = 1 << 20
+MAX_DICTIONARY_BYTES = 2 << 20
+MAX_MAPPED_PACKS = 192
+"""A mapping holds a file descriptor, and macOS allows a process 256."""
+
+_HEADER = re.compile(MAGIC + rb" (\d{1,7}) (\d{1,7}) ([0-9a-f]{64})\n")
+_mapped: "deque[list[mmap.mmap]]" = deque()
+
+
+class FileDamage(Damage):
+    """Keeps the cause apart from the file's name, for the audit."""
+
+    def __init__(self, path: Path, problem: str) -> None:
+        super().__init__(path, problem)
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}: {self.problem}. Run `reread verify`."
+
+
+class Pack:
+    """Opening checks the index against the file's name; each read checks the frames it uses."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.kind = cast(Kind, path.name.partition("-")[0])
+        self._value_limit = MAX_VALUE_BYTES[self.kind]
+        self._lock = Lock()
+        self._decompressors: dict[int | None, ZstdDecompressor] = {}
+        self._mapping: list[mmap.mmap] = []
+        self._last_notes: tuple[int, list[bytes]] = (-1, [])
+        try:
+            self._read_index()
+        except OSError as error:
+            raise self._unreadable(error) from None
+
+    def _read_index(self) -> None:
+        with self.path.open("rb") as file:
+            line = file.readline(128)
+            header = _HEADER.fullmatch(line)
+            if not header or max(int(header[1]), int(header[2])) > MAX_ENTRIES:
+                raise FileDamage(self.path, "does not begin as a pack of format 1 does")
+            count, value_count = int(header[1]), int(header[2])
+            self.first_value = FIRST_SUBJECT + count
+            self.first_notes = self.first_value + value_count
+            frames = self.first_notes + -(-count // NOTES_PER_BLOCK)
+            size = 4 * (2 * count + frames + 1)
+            index = file.read(size)
+        hasher = sha256(line)
+        hasher.update(index)
+        if len(index) < size or not self.path.stem.endswith(hasher.hexdigest()[:16]):
+            raise FileDamage(self.path, "its index is damaged, or is another pack's")
+        numbers = array("I", index)
+        self.prefixes = numbers[:count]
+        self.value_numbers = numbers[count : 2 * count]
+        self.offsets = numbers[2 * count :]
+        self.content_digest = header[3].decode()
+        self.suffixes_start = len(line) + size
+
+    def __len__(self) -> int:
+        return len(self.prefixes)
+
+    def places(self, key: bytes) -> list[int]:
+        """The numbers of the entries that have this key."""
+        prefixes, prefix = self.prefixes, int.from_bytes(key[:PREFIX_BYTES])
+        place = bisect_left(prefixes, prefix)
+        found = []
+        while place < len(prefixes) and prefixes[place] == prefix:
+            start = self.suffixes_start + SUFFIX_BYTES * place
+            if self.body()[start : start + SUFFIX_BYTES] == key[PREFIX_BYTES:]:
+                found.append(place)
+            else:
+                # Another key with the same prefix, or this key damaged. Its subject tells which.
+                self.subject(place)
+            place += 1
+        return found
+
+    def holds(self, key: bytes) -> bool:
+        return bool(self.places(key))
+
+    def values(self, key: bytes) -> list[bytes]:
+        return [self.value(place) for place in self.places(key)]
+
+    def entries(self, key: bytes) -> list[Entry]:
+        return [self.entry(place) for place in self.places(key)]
+
+    def subjects(self, key: bytes) -> list[bytes]:
+        return [self.subject(place) for place in self.places(key)]
+
+    def each_key(self) -> Iterator[bytes]:
+        return iter(dict.fromkeys(map(self.key, range(len(self)))))
+
+    def entry(self, place: int) -> Entry:
+        subject = self.subject(place)
+        return Entry(self.kind, self.key(place), subject, self.value(place), self.notes(place))
+
+    def key(self, place: int) -> bytes:
+        """As stored: `subject` is what checks it."""
+        start = self.suffixes_start + SUFFIX_BYTES * place
+        suffix = self.body()[start : start + SUFFIX_BYTES]
+        return self.prefixes[place].to_bytes(PREFIX_BYTES) + suffix
+
+    def subject(self, place: int) -> bytes:
+        subject = self.frame(FIRST_SUBJECT + place, SUBJECT_DICTIONARY, MAX_RECORD_BYTES)
+        if sha256(subject).digest() != self.key(place):
+            raise FileDamage(self.path, "a record does not match its key")
+        return subject
+
+    def value(self, place: int) -> bytes:
+        number = self.first_value + self.value_numbers[place]
+        if number >= self.first_notes:
+            raise FileDamage(self.path, "its index names a record that it does not hold")
+        return self.frame(number, VALUE_DICTIONARY, self._value_limit)
+
+    def notes(self, place: int) -> tuple[bytes, ...]:
+        block, line = divmod(place, NOTES_PER_BLOCK)
+        cached, lines = self._last_notes
+        if cached != block:
+            lines = self.frame(self.first_notes + block, None, MAX_RECORD_BYTES).split(b"\n")
+            self._last_notes = block, lines
+        if line >= len(lines):
+            raise FileDamage(self.path, "a block of notes is too short")
+        return tuple(lines[line].split(b"\t")) if lines[line] else ()
+
+    def frame(self, number: int, dictionary: int | None, limit: int) -> bytes:
+        """One frame's content, exactly: a second frame, a tail or a cut is refused."""
+        frame = self.body()[self.offsets[number] : self.offsets[number + 1]]
+        try:
+            decompressor = self._decompressors.get(dictionary) or self.decompressor(dictionary)
+            # Bit 2 of the fifth byte says that the frame ends with a checksum.
+            if not (0 < frame_content_size(frame) <= limit and frame[4] & 4):
+                raise ZstdError("no checksum, or a size outside the limit")
+            with self._lock:
+                return decompressor.decompress(frame, allow_extra_data=False)
+        except ZstdError as error:
+            raise FileDamage(self.path, f"a record cannot be decoded ({error})") from None
+
+    def decompressor(self, dictionary: int | None) -> ZstdDecompressor:
+        content = None
+        if dictionary is not None and self.offsets[dictionary] != self.offsets[dictionary + 1]:
+            content = ZstdCompressionDict(self.frame(dictionary, None, MAX_DICTIONARY_BYTES))
+        return self._decompressors.setdefault(dictionary, ZstdDecompressor(dict_data=content))
+
+    def body(self) -> mmap.mmap:
+        try:
+            return self._mapping[0]
+        except IndexError:
+            return self._map()
+
+    def _map(self) -> mmap.mmap:
+        try:
+            descriptor = os.open(self.path, os.O_RDONLY)
+            try:
+                body = mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            raise self._unreadable(error) from None
+        except ValueError:
+            raise FileDamage(self.path, "is empty") from None
+        self._mapping.append(body)
+        _mapped.append(self._mapping)
+        if len(_mapped) > MAX_MAPPED_PACKS:
+            _mapped.popleft().clear()
+        return body
+
+    def release(self) -> None:
+        """Unmaps the file, which Windows needs before it is removed. A later read maps it again."""
+        self._mapping.clear()
+
+    def __del__(self) -> None:
+        self.release()
+
+    def _unreadable(self, error: OSError) -> FileDamage:
+        missing = isinstance(error, FileNotFoundError)
+        return FileDamage(
+            self.path, "is missing" if missing else f"cannot be read: {error.strerror}"
+        )

@@ -1,0 +1,68 @@
+"""Moves entries into packs, in an order that loses nothing wherever it is cut off."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from reread.store.canonical import digest
+from reread.store.checksums import update_checksums
+from reread.store.contents import CACHE, cache_file, names_in
+from reread.store.entries import Entry
+from reread.store.files import TEMPORARY_NAME, inside, write_atomically
+from reread.store.locks import live_writers, store_lock
+from reread.store.log import LOG_NAME, Log
+from reread.store.packing import PACK_CONTENT_BYTES, PACK_ENTRIES, build_pack
+
+
+def publish(root: Path, name: str, data: bytes) -> None:
+    """The pack, then the manifest's line for it."""
+    with store_lock(root):
+        path = inside(root, f"{CACHE}/{name}")
+        # Two writers can make the same pack, and Windows cannot replace a file that is being read.
+        if not (path.is_file() and path.read_bytes() == data):
+            write_atomically(path, data)
+        update_checksums(root, {f"{CACHE}/{name}": digest(data)})
+
+
+def write_packs(root: Path, entries: Iterable[Entry], limit: int = PACK_CONTENT_BYTES) -> list[str]:
+    """Streams entries of one kind into as many packs as they fill. Returns their names."""
+    names = []
+    for batch in _packfuls(entries, limit):
+        name, data = build_pack(batch)
+        publish(root, name, data)
+        names.append(name)
+    return names
+
+
+def seal(root: Path, log: Log) -> None:
+    for index in log.indexes.values():
+        # A log is closed just after it passes a pack's size; that surplus makes no second pack.
+        write_packs(root, index.all_entries(), limit=2 * PACK_CONTENT_BYTES)
+    log.path.unlink(missing_ok=True)
+
+
+def seal_leftovers(root: Path) -> None:
+    """Finishes what killed writers left. A damaged log stays as it is, for the audit to report."""
+    with store_lock(root):
+        live = live_writers(root)
+        # Packs are written under the store lock, so nobody is still writing these.
+        for name in filter(TEMPORARY_NAME.fullmatch, names_in(root / CACHE)):
+            (inside(root, CACHE) / name).unlink()
+        for name in sorted(names_in(root / CACHE)):
+            if (named := LOG_NAME.fullmatch(name)) and named[1] not in live:
+                log = Log(cache_file(root, name))
+                log.catch_up()
+                if not log.problem:
+                    seal(root, log)
+
+
+def _packfuls(entries: Iterable[Entry], limit: int) -> Iterator[list[Entry]]:
+    batch: list[Entry] = []
+    size = 0
+    for entry in entries:
+        batch.append(entry)
+        size += entry.size
+        if size >= limit or len(batch) >= 2 * PACK_ENTRIES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

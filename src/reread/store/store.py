@@ -1,0 +1,188 @@
+"""One tier of an archive, public or gated: calls by key, and images by pixel digest."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
+
+from reread.errors import BadInput, Damage, Miss
+from reread.store.canonical import canonical_json, decode_json, digest
+from reread.store.checksums import DESCRIPTION, read_checksums, update_checksums
+from reread.store.conflicts import distinct
+from reread.store.contents import Contents
+from reread.store.description import require_known_format, write_description
+from reread.store.entries import Entry, Kind
+from reread.store.locks import IGNORE_EVERYTHING, ignore_in_git, store_lock
+from reread.store.records import Call, Legacy, Note, Reply, Request
+from reread.store.shelf import Shelf
+
+if TYPE_CHECKING:
+    from reread.store.pixels import Pixels
+    from reread.store.writer import Writer
+
+T = TypeVar("T")
+
+
+class _CallSubject(msgspec.Struct):
+    draw: int
+    request: Request
+
+
+def image_subject(pixel_digest: str) -> bytes:
+    return canonical_json({"image": pixel_digest})
+
+
+def legacy_subject(old_key: str) -> bytes:
+    return canonical_json({"legacy": old_key})
+
+
+class Store:
+    """Safe to share between threads. Reads write nothing, and raise Damage rather than miss."""
+
+    def __init__(self, root: Path, gated: bool = False) -> None:
+        self.root, self.gated = root, gated
+
+    def __reduce__(self) -> tuple[type["Store"], tuple[Path, bool]]:
+        """Another process gets the place, and reads it for itself."""
+        return Store, (self.root, self.gated)
+
+    @cached_property
+    def contents(self) -> Contents:
+        return Contents(self.root)
+
+    def replies(self, key: str) -> list[Reply]:
+        """Every reply stored under a key. None is a miss; `conflicts.distinct` finds a conflict."""
+        values = self.contents.find("calls", Shelf.values, _key_bytes(key))
+        return [self.decode(value, Reply) for value in values]
+
+    def pinned(self, key: str, reply_digest: str) -> Reply | None:
+        """The reply that a lock names. Damage elsewhere does not stand in its way."""
+        value = self._first("calls", _key_bytes(key), lambda value: digest(value) == reply_digest)
+        return self.decode(value, Reply) if value else None
+
+    def notes(self, key: str) -> list[Note]:
+        entries = self.contents.find("calls", Shelf.entries, _key_bytes(key))
+        notes = dict.fromkeys(note for entry in entries for note in entry.notes)
+        return [self.decode(note, Note) for note in notes]
+
+    def call(self, key: str) -> tuple[Request, int]:
+        subjects = self.contents.find("calls", Shelf.subjects, _key_bytes(key))
+        if not subjects:
+            raise Miss(f"{self.root} holds no call with the key {key}")
+        asked = self.decode(subjects[0], _CallSubject)
+        return asked.request, asked.draw
+
+    def calls_under(self, key: str) -> list[Call]:
+        """A call for each reply to this key, with the notes made on that reply."""
+        return list(map(self._call, self.contents.find("calls", Shelf.entries, _key_bytes(key))))
+
+    def calls(self) -> Iterator[Call]:
+        """Every stored reply once. The replies to one key come together."""
+        return map(self._call, self.entries("calls"))
+
+    def requests(self) -> Iterator[tuple[str, Request, int]]:
+        """Every key with its request and draw, reading no reply."""
+        shelf = self.contents.current("calls")
+        for key in shelf.each_key():
+            asked = self.decode(shelf.subjects(key)[0], _CallSubject)
+            yield key.hex(), asked.request, asked.draw
+
+    def entries(self, kind: Kind) -> Iterator[Entry]:
+        shelf = self.contents.current(kind)
+        for key in shelf.each_key():
+            yield from shelf.entries(key)
+
+    def conflicts(self) -> list[str]:
+        """The keys whose replies differ in what the model said."""
+        return [key.hex() for key in self._conflicting("calls", lambda v: self.decode(v, Reply))]
+
+    def legacy_conflicts(self) -> list[str]:
+        keys = self._conflicting("legacy", lambda value: self.decode(value, Legacy).reply)
+        shelf = self.contents.shelves["legacy"]
+        return sorted(self._old_key(shelf.subjects(key)[0]) for key in keys)
+
+    def image(self, pixel_digest: str) -> "Pixels | None":
+        from reread.store.pixels import Pixels
+
+        png = self._first("images", sha256(image_subject(pixel_digest)).digest(), bool)
+        if not png:
+            return None
+        try:
+            if (pixels := Pixels.decode(png)).digest == pixel_digest:
+                return pixels
+        except BadInput:
+            pass
+        raise Damage(f"{self.root}: an image does not match its digest. Run `reread verify`.")
+
+    def has_image(self, pixel_digest: str) -> bool:
+        key = sha256(image_subject(pixel_digest)).digest()
+        return bool(self.contents.find("images", Shelf.subjects, key))
+
+    def legacy(self, old_key: str) -> list[Legacy]:
+        key = sha256(legacy_subject(old_key)).digest()
+        values = self.contents.find("legacy", Shelf.values, key)
+        return [self.decode(value, Legacy) for value in values]
+
+    def legacy_entries(self) -> Iterator[tuple[str, Legacy]]:
+        for entry in self.entries("legacy"):
+            yield self._old_key(entry.subject), self.decode(entry.value, Legacy)
+
+    @property
+    def has_legacy(self) -> bool:
+        """False if `legacy` would find nothing, as of the last miss."""
+        shelf = self.contents.shelves["legacy"]
+        return bool(shelf.packs or shelf.damage or any(log.by_key for log in shelf.logs))
+
+    def writer(self) -> "Writer":
+        from reread.store.writer import Writer
+
+        return Writer(self)
+
+    def prepare(self) -> None:
+        """Call it before writing any file under `root`. A gated store first hides from git."""
+        if self.gated:
+            ignore_in_git(self.root)
+        with store_lock(self.root):
+            listed = read_checksums(self.root)
+            require_known_format(self.root, listed)
+            if DESCRIPTION not in listed:
+                write_description(self.root, public=False)
+            if self.gated:
+                update_checksums(self.root, {".gitignore": digest(IGNORE_EVERYTHING)})
+
+    def decode(self, record: bytes, kind: type[T]) -> T:
+        try:
+            return decode_json(record, kind)
+        except msgspec.DecodeError:
+            raise Damage(f"{self.root}: a record is not in the archive's format") from None
+
+    def _call(self, entry: Entry) -> Call:
+        asked, reply = self.decode(entry.subject, _CallSubject), self.decode(entry.value, Reply)
+        notes = [self.decode(note, Note) for note in entry.notes]
+        return Call(entry.key.hex(), asked.request, asked.draw, reply, notes)
+
+    def _old_key(self, subject: bytes) -> str:
+        return self.decode(subject, dict[str, str]).get("legacy", "")
+
+    def _conflicting(self, kind: Kind, reply_in: Callable[[bytes], Reply]) -> Iterator[bytes]:
+        shelf = self.contents.current(kind)
+        shelf.require_sound()
+        for key in shelf.repeated_keys():
+            values = shelf.values(key)
+            if len(values) > 1 and len(distinct(list(map(reply_in, values)))) > 1:
+                yield key
+
+    def _first(self, kind: Kind, key: bytes, wanted: Callable[[bytes], bool]) -> bytes | None:
+        return self.contents.find(kind, lambda shelf, key: shelf.first(key, wanted), key)
+
+
+def _key_bytes(key: str) -> bytes:
+    try:
+        if len(raw := bytes.fromhex(key)) == 32:
+            return raw
+    except ValueError:
+        pass
+    raise BadInput(f"{key!r} is not a key: that is 64 hexadecimal digits")
