@@ -106,6 +106,14 @@ def test_exif_rotation_is_undone_once(format):
     assert "EXIF orientation 6" in film.rule
 
 
+def test_a_malformed_exif_tag_does_not_stop_the_turn():
+    exif = Image.Exif()
+    exif.update({0x0112: 3, 0x011A: 72.0})
+    # Renumbered as the description, which is text, the resolution has the wrong type.
+    file = saved(GREY, exif=exif.tobytes().replace(b"\x01\x1a", b"\x01\x0e"))
+    assert np.array_equal(loaded(file), np.rot90(GREY, 2))
+
+
 def test_the_real_films_load_as_the_grey_that_the_authors_sent(shared_data):
     modes = set()
     for path in (shared_data / "datasets" / "nih" / "images").glob("*.png"):
@@ -117,12 +125,12 @@ def test_the_real_films_load_as_the_grey_that_the_authors_sent(shared_data):
 
 REFUSED = {
     "not an image": b"",
-    "cut short": saved(GREY)[:200],
+    "damaged": saved(GREY)[:200],
     "DICOM": bytes(128) + b"DICM",
-    "20000 x 1": png(20_000, 1),
-    "9000 x 9000": png(9000, 9000),
-    "too large": png(100_000, 100_000),
-    "several images": saved(GREY, "TIFF", save_all=True, append_images=[Image.new("L", (2, 2))]),
+    "20000x1 has a side over": png(20_000, 1),
+    "9000x9000": png(9000, 9000),
+    "over the limit": png(100_000, 100_000),
+    "several frames": saved(GREY, "TIFF", save_all=True, append_images=[Image.new("L", (2, 2))]),
     "not finite": saved(np.array([[0, np.nan]], np.float32), "TIFF"),
     "LAB colour": saved(Image.new("LAB", (2, 2)), "TIFF"),
     "lose most of its levels": deep_colour(16),

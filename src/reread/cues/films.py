@@ -1,27 +1,24 @@
 """The one rule by which an image file becomes the 8-bit pixels that a model is shown."""
 
-import io
 import re
-import struct
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, TiffImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageOps, TiffImagePlugin
 
 from reread.cues.frames import pixels_of
 from reread.cues.raster import Levels
 from reread.errors import BadInput
-from reread.store.pixels import FILE_FORMATS, MAX_IMAGE_FILE_BYTES, MAX_PIXELS, Pixels
+from reread.store.pixels import MAX_IMAGE_FILE_BYTES, Pixels, opened_image
 
 RULE = "film/1"
 """Any change to the pixels that a file gives needs a new number."""
 
 MAX_SIDE = 16_384  # rotation's fixed-point coordinates have to fit 32 bits
 
-_TOO_LARGE = f"the limits are {MAX_SIDE:,} pixels a side and {MAX_PIXELS:,} in all"
 _DEEP_MODES = ("I;16", "I;16B", "I;16L", "I", "F")
 _PLAIN_MODES = ("1", "L", "LA", "P", "PA", "RGB", "RGBA")
 
@@ -35,15 +32,16 @@ class Film(Struct, frozen=True):
 
 def read_film(path: Path) -> Film:
     try:
-        _refuse_large_file(path.stat().st_size)
-        return load_film(path.read_bytes())
+        with path.open("rb") as file:
+            return load_film(file.read(MAX_IMAGE_FILE_BYTES + 1))  # enough to be refused
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
 
 
 def load_film(file_bytes: bytes) -> Film:
     """Errors name no file: the caller knows it, and whether it may be shown."""
-    _refuse_large_file(len(file_bytes))
+    if file_bytes[128:132] == b"DICM":
+        raise BadInput("a DICOM file: export it as a PNG, of 8 or 16 bits")
     steps: list[str] = []
     image = _decoded(file_bytes, steps)
     if image.mode == "L" and not image.has_transparency_data:
@@ -54,22 +52,15 @@ def load_film(file_bytes: bytes) -> Film:
 
 
 def _decoded(file_bytes: bytes, steps: list[str]) -> Image.Image:
-    try:
-        image = Image.open(io.BytesIO(file_bytes), formats=FILE_FORMATS)
+    with opened_image(file_bytes) as image:
+        assert isinstance(image, ImageFile.ImageFile)
         _refuse_unsuitable(image)
         steps.append(f"{image.format} {image.mode}")
         deep_colour = image.mode not in _DEEP_MODES and re.search(";16[BLN]", str(image.tile))
         orientation = image.getexif().get(ExifTags.Base.Orientation)
+        # Pillow has parsed this by now, and would fail to write back a camera's malformed tags.
+        image.info.pop("exif", None)
         ImageOps.exif_transpose(image, in_place=True)  # which also decodes it
-    except UnidentifiedImageError:
-        if file_bytes[128:132] == b"DICM":
-            raise BadInput("a DICOM file: export it as a PNG, of 8 or 16 bits") from None
-        raise BadInput(f"not an image in one of these formats: {', '.join(FILE_FORMATS)}") from None
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise BadInput(f"the image is too large: {_TOO_LARGE}") from None
-    # Pillow's readers report a broken file by whatever went wrong while reading it.
-    except (OSError, SyntaxError, ValueError, TypeError, LookupError, struct.error) as error:
-        raise BadInput(f"the image is damaged or cut short: {error}") from None
     if orientation in range(2, 9):
         steps.append(f"EXIF orientation {orientation} undone")
     if deep_colour:
@@ -78,21 +69,11 @@ def _decoded(file_bytes: bytes, steps: list[str]) -> Image.Image:
     return image
 
 
-def _refuse_large_file(size: int) -> None:
-    if size > MAX_IMAGE_FILE_BYTES:
-        raise BadInput(
-            f"the image file is larger than the limit of {MAX_IMAGE_FILE_BYTES >> 20} MiB"
-        )
-
-
 def _refuse_unsuitable(image: Image.Image) -> None:
-    if max(image.size) > MAX_SIDE or image.width * image.height > MAX_PIXELS:
-        raise BadInput(f"the image is {image.width} x {image.height}: {_TOO_LARGE}")
+    if max(image.size) > MAX_SIDE:
+        raise BadInput(f"an image of {image.width}x{image.height} has a side over {MAX_SIDE:,}")
     if image.mode not in (*_PLAIN_MODES, *_DEEP_MODES, "CMYK"):
         raise BadInput(f"the image is in {image.mode} colour: save it as grey or RGB")
-    # A camera's JPEG (MPO) carries previews after the photograph itself.
-    if getattr(image, "is_animated", False) and image.format != "MPO":
-        raise BadInput("the file holds several images: save the one to be read on its own")
 
 
 def _refuse_crushed(image: Image.Image) -> None:
