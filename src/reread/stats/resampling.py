@@ -85,7 +85,8 @@ def _poisson(mean: float, size: int, bits: np.random.PCG64) -> Counts:
     lowest = max(0, int(mean) - reach)
     weights = np.cumprod(np.r_[1.0, mean / np.arange(lowest + 1, int(mean) + reach)]).cumsum()
     uniform = _random(bits, size, "<u4") * (weights[-1] / 2**32)
-    return lowest + np.searchsorted(weights, uniform, side="right")
+    counts: Counts = lowest + np.searchsorted(weights, uniform, side="right")
+    return counts
 
 
 def _sum_single_picks(units: Floats, picks: Counts, bits: np.random.PCG64) -> Floats:

@@ -1,8 +1,8 @@
 """Rows as SQL tables, each loaded when a query first names it."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -40,18 +40,19 @@ class Database:
 
     def query(self, sql: str) -> tuple[Result, list[str]]:
         """The result, and the sources read. With no rows in one, there are none in the result."""
+        sources = sources_read(sql)
+        columns = [self.columns(name) for name in sources]
         try:
-            sources = sources_read(sql)
-            columns = [self.columns(name) for name in sources]
             return (SANDBOX.execute(sql) if all(columns) else Result()), sources
-        except OverLimit:
-            self._columns.clear()
-            raise
+        except BadInput as error:
+            raise about(sources, error) from None
 
     def _load(self, name: str) -> list[str]:
         rows = self._read(name)
         try:
             shape = json.loads(SANDBOX.execute("SELECT json_structure(?)", rows).rows[0][0])[0]
+        except OverLimit:
+            raise
         except BadInput:
             shape = None
         if shape == "NULL":
@@ -69,6 +70,10 @@ class Database:
             SANDBOX.execute("".join(f"DROP TABLE IF EXISTS {quoted(n)};" for n in self.loaded))
 
 
+def about(sources: Collection[str], error: BadInput) -> BadInput:
+    return type(error)(f"{' and '.join(sources)}: {error}") if sources else error
+
+
 def _signed(shape: Any) -> Any:
     """DuckDB takes 0 and 1 for unsigned, and then cannot subtract one from the other."""
     if isinstance(shape, dict):
@@ -84,11 +89,10 @@ def open_database(read: ReadSource) -> Iterator[Database]:
         database = Database(read)
         try:
             yield database
-        except BaseException:
+        except BaseException:  # the process may be gone, or still at work
             SANDBOX.stop()
             raise
-        with suppress(OverLimit):
-            database.drop_all()
+        database.drop_all()
 
 
 def rows_files(sources: Mapping[str, Path]) -> ReadSource:

@@ -10,11 +10,9 @@ from reread.schema import not_one_of
 from reread.stats.significance import ALPHA, benjamini_hochberg, holm
 from reread.tables.database import Database
 from reread.tables.estimates import Fields
-from reread.tables.plan import PlannedCell, dotted
+from reread.tables.plan import REFERENCE, PlannedCell, dotted
 from reread.tables.result import Cell
 from reread.tables.spec import Family
-
-REFERENCE = re.compile(r"\b(value|low|high|numerator|denominator|bh|holm)\('([^']+)'\)")
 
 
 def corrected(tests: Sequence[Cell]) -> list[Cell]:

@@ -32,7 +32,9 @@ def pvalue(p: float) -> str:
         return "<1e-300"
     if p < 0.001:
         return f"{p:.1e}".replace("e-0", "e-")
-    return f"{p:.3g}" if 0.045 < p < 0.055 else f"{p:.2g}"
+    if p >= 0.1:
+        return decimals(p, 2)
+    return decimals(p, 4 if p < 0.01 or 0.049 < p < 0.051 else 3)
 
 
 def headline(cell: Cell, digits: int) -> str:
@@ -49,9 +51,9 @@ def counts(cell: Cell) -> str:
     if cell.numerator is None or cell.denominator is None:
         return ""
     if cell.stat == "mcnemar":
-        return f"{cell.numerator:.0f}:{cell.denominator - cell.numerator:.0f} in {cell.n}"
+        return f"{cell.numerator:.0f}:{cell.denominator - cell.numerator:.0f}"
     if cell.stat in WHOLE:
-        return f"in {cell.denominator}"
+        return "" if cell.numerator == cell.denominator else f"in {cell.denominator}"
     sides = [(cell.numerator, cell.denominator), *([cell.against] if cell.against else [])]
     if cell.stat in MEANS or not all(float(total).is_integer() for total, _ in sides):
         return "n=" + " vs ".join(str(n) for _, n in sides)
@@ -83,7 +85,7 @@ def cell_lines(cell: Cell | None, table: Table) -> list[str]:
     if cell is None:
         return []
     signs = mark_signs(table.cells) if cell.marks else {}
-    first = [headline(cell, table.digits), *(signs[mark] for mark in cell.marks)]
+    first = [headline(cell, table.digits), *sorted(signs[mark] for mark in cell.marks)]
     if shown := counts(cell):
         first.append(f"({shown})")
     return [" ".join(first), *details(cell, table.digits)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from reread.stats import bootstrap
 from reread.stats.effects import Floats, mean
-from reread.stats.intervals import Interval, newcombe, phi_coefficient, wilson
+from reread.stats.intervals import UNROUNDED_Z, Interval, Z, newcombe, phi_coefficient, wilson
 from reread.tables.samples import Sample
 from reread.tables.spec import CohensD, Estimate
 
@@ -30,7 +30,9 @@ def interval_fields(statistic: Estimate, samples: list[Sample], draws: int) -> F
     unvarying = all(np.ptp(side.values) == 0 for side in sides)
     has_formula = not isinstance(statistic, CohensD) and all(are_flags(s.values) for s in samples)
     if has_formula and (unvarying or (independent and statistic.interval == "auto")):
-        method, (low, high) = _by_formula(samples, patients)
+        method, (low, high) = _by_formula(
+            samples, patients, UNROUNDED_Z if statistic.unrounded_z else Z
+        )
     elif min(patients) < 2:
         return {"clustered": clustered}
     else:
@@ -43,16 +45,15 @@ def _outcome(sample: Sample) -> Floats:
     return outcome - sample.values[1] if len(sample.values) == 2 else outcome
 
 
-def _by_formula(samples: list[Sample], sizes: list[int]) -> tuple[str, Interval]:
+def _by_formula(samples: list[Sample], sizes: list[int], z: float) -> tuple[str, Interval]:
     flags = [values for sample in samples for values in sample.values]
     if len(flags) == 1:
-        return "wilson", wilson(mean(flags[0]), sizes[0])
+        return "wilson", wilson(mean(flags[0]), sizes[0], z)
     first, second = flags
     phi = 0.0
     if len(samples) == 1:
-        counts = (int(values.sum()) for values in (first * second, first, second))
-        phi = phi_coefficient(next(counts), next(counts), next(counts), len(first))
-    return "newcombe", newcombe(mean(first), sizes[0], mean(second), sizes[-1], phi)
+        phi = phi_coefficient(int(first @ second), int(first.sum()), int(second.sum()), len(first))
+    return "newcombe", newcombe(mean(first), sizes[0], mean(second), sizes[-1], phi, z)
 
 
 def _by_bootstrap(statistic: Estimate, sides: list[bootstrap.Values], draws: int) -> Interval:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from reread.errors import BadInput
 from reread.schema import not_one_of
 from reread.tables import derived, spec
-from reread.tables.database import Database
+from reread.tables.database import Database, about
 from reread.tables.estimates import Fields
 from reread.tables.marks import duplicate_rates
 from reread.tables.measure import measure
@@ -53,12 +53,15 @@ class Evaluation:
         if isinstance(cell.statistic, spec.Aggregate):
             value, n, abstained, sources = self._sampler.aggregate(cell.readings[0])
             return {"value": value, "n": n, "abstained": abstained, "sources": tuple(sources)}
-        samples = [self._sampler.sample(reading) for reading in cell.readings]
-        fields = measure(cell, samples)
+        read = {name: None for r in cell.readings for name in self._sampler.fetch(r).sources}
+        try:
+            samples = [self._sampler.sample(reading) for reading in cell.readings]
+            fields = measure(cell, samples)
+        except BadInput as error:
+            raise about(read, error) from None
         if isinstance(cell.statistic, spec.Rate):
             self._rates.append((cell, samples[0]))
-        read = (name for reading in cell.readings for name in self._sampler.fetch(reading).sources)
-        return fields | {"sources": tuple(dict.fromkeys(read))}
+        return fields | {"sources": tuple(read)}
 
     def _from_cells(self, cell: PlannedCell) -> Fields:
         statistic = cell.statistic
@@ -92,7 +95,7 @@ def _cell(cell: PlannedCell, fields: Fields) -> Cell:
         declared = Mark("by_construction", statistic.by_construction)
         fields["marks"] = (declared, *fields.get("marks", ()))
     if cell.readings:
-        filters = dict.fromkeys(reading.selection.where for reading in cell.readings)
+        filters = dict.fromkeys(r.selection.where.replace("\n)", ")") for r in cell.readings)
         fields["filter"] = (
             " against ".join(where or "all rows" for where in filters) if any(filters) else ""
         )

@@ -1,16 +1,25 @@
 """Spreads a table's columns over its rows: one statistic, with its SQL filled in, per cell."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import msgspec
 
 from reread.errors import BadInput
 from reread.schema import not_one_of
-from reread.tables.spec import AnyStatistic, CohensD, DetectorScore, Group, OverRows, TableSpec
+from reread.tables.spec import (
+    AnyStatistic,
+    CohensD,
+    DetectorScore,
+    Formula,
+    Group,
+    OverRows,
+    TableSpec,
+)
 
 PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
+REFERENCE = re.compile(r"\b(value|low|high|numerator|denominator|bh|holm)\('([^']+)'\)")
 MAX_CELLS = 20_000
 
 
@@ -59,33 +68,43 @@ def plan_cells(specs: Mapping[str, TableSpec]) -> list[PlannedCell]:
     return list(cells.values())
 
 
-def _plan_table(name: str, spec: TableSpec) -> list[PlannedCell]:
+def _plan_table(name: str, spec: TableSpec) -> Iterator[PlannedCell]:
     rows = row_values(spec)
-    known = {key: None for values in rows.values() for key in values}
+    known = dict.fromkeys(key for values in rows.values() for key in values)
     prefix = name if spec.prefix is None else spec.prefix
-    cells = []
     for row, values in rows.items():
+        scopes = (dotted(prefix, row), prefix, "")
+        left_out: set[str] = set()
         for column, template in spec.columns.items():
             place = f"tables.{name}.columns.{column}"
             try:
-                statistic = msgspec.convert(
-                    _fill(msgspec.to_builtins(template), values), type(template)
-                )
+                filled = _fill(msgspec.to_builtins(template), values)
+                statistic = msgspec.convert(filled, type(template))
                 readings = _readings(statistic, spec, values)
             except KeyError as error:
-                if error.args[0] in known:
-                    continue
-                mistake = not_one_of(error.args[0], known)
-                raise BadInput(f"{place}: the placeholder {mistake}") from None
+                if (key := error.args[0]) not in known:
+                    raise BadInput(f"{place}: the placeholder {not_one_of(key, known)}") from None
+                left_out.add(column)
+                continue
             if not all(reading.selection.source for reading in readings):
                 raise BadInput(f"{place}: `from` is missing; name the rows to read")
-            if statistic.of != getattr(statistic, "against", None):
-                scopes = (dotted(prefix, row), prefix, "")
+            if _is_void(statistic, left_out):
+                left_out.add(column)
+            else:
                 id_ = dotted(prefix, row, column)
-                cells.append(
-                    PlannedCell(id_, name, row, column, statistic, readings, scopes, spec.draws)
-                )
-    return cells
+                yield PlannedCell(id_, name, row, column, statistic, readings, scopes, spec.draws)
+
+
+def _is_void(statistic: AnyStatistic, left_out: set[str]) -> bool:
+    """A level compared with itself, or a formula over a cell that its row lacks."""
+    if isinstance(statistic, Formula):
+        return any(name in left_out for _, name in REFERENCE.findall(statistic.of))
+    return statistic.of == getattr(statistic, "against", None)
+
+
+def _conjunct(condition: str) -> str:
+    """Filters are printed with their numbers, so they get no brackets that they do not need."""
+    return f"({condition}\n)" if re.search(r"(?i)\bor\b|--", condition) else condition
 
 
 def dotted(*names: str) -> str:
@@ -109,7 +128,7 @@ def _readings(
 
     def select(source: str, where: str) -> Selection:
         filters = [part for part in (_fill(spec.where, values), where) if part]
-        both = " AND ".join(f"({part})" if len(filters) > 1 else part for part in filters)
+        both = " AND ".join(map(_conjunct, filters)) if len(filters) > 1 else "".join(filters)
         return Selection(source.strip(), both, _fill(spec.cluster, values))
 
     first = select(source, statistic.where)

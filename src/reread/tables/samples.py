@@ -137,7 +137,7 @@ class Sampler:
 
 
 def _is_name(source: str) -> bool:
-    return re.fullmatch(r"[\w./+-]+", source) is not None
+    return re.fullmatch(r"[\w./#+-]+", source) is not None
 
 
 def _from_clause(source: str) -> str:

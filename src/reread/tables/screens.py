@@ -4,16 +4,17 @@ They stay out of a table's files: a release that keeps fewer columns must give t
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
+from reread.stats.effects import Floats
 from reread.tables.database import Database, open_database, rows_files
 from reread.tables.marks import MIN_ROWS, are_duplicates, is_constant
 from reread.tables.result import Screen
+from reread.tables.samples import Mask
 from reread.tables.spec import quoted
 
 Columns = Mapping[str, Sequence[Any]]
@@ -42,23 +43,26 @@ def screen_source(database: Database, name: str) -> list[Hit]:
     if len(result.rows) < MIN_ROWS:
         return []
     hits = [
-        Hit(name, "empty", (column,), f"{column} is null on every row")
+        Hit(name, "empty", (column,), f"{column} is always null")
         for column, values in columns.items()
         if not _types(values)
     ]
-    flags = {column: values for column, values in columns.items() if _is_flag(values)}
-    found = {*(hit.columns for hit in _screen_flags(name, flags, ""))}
-    hits += _screen_flags(name, flags, "")
+    flags = {key: np.array(values, float) for key, values in columns.items() if _is_flag(values)}
+    duplicates = list(_duplicates(name, flags, ""))
+    overall = {hit.columns for hit in duplicates}
+    for arm, rows in _arms(columns).items():
+        within = {column: values[rows] for column, values in flags.items()}
+        found = _duplicates(name, within, f" where arm is {arm}")
+        duplicates += [hit for hit in found if hit.columns not in overall]
+    return [*hits, *_constants(name, flags), *duplicates, *_identical_reads(name, columns)]
+
+
+def _arms(columns: Columns) -> dict[str, Mask]:
+    """A flag can restate another within one arm, and hide behind the other arm's rows."""
     arms = columns.get("arm", ())
-    for arm in (
-        sorted(set(arms) - {None}) if _types(arms) == {str} and len(set(arms)) <= MAX_ARMS else ()
-    ):
-        within = {
-            c: [v for v, a in zip(vs, arms, strict=True) if a == arm] for c, vs in flags.items()
-        }
-        screened = _screen_flags(name, within, f" where arm is {arm}")
-        hits += [h for h in screened if h.screen == "duplicate" and h.columns not in found]
-    return [*hits, *_identical_reads(name, columns)]
+    if _types(arms) != {str} or len(set(arms)) > MAX_ARMS:
+        return {}
+    return {arm: np.array(arms) == arm for arm in sorted(set(arms) - {None})}
 
 
 def _flattened(columns: Columns) -> dict[str, Sequence[Any]]:
@@ -83,16 +87,25 @@ def _is_flag(values: Sequence[Any]) -> bool:
     )
 
 
-def _screen_flags(source: str, flags: Columns, scope: str) -> Iterator[Hit]:
-    arrays = {name: np.array(values, float) for name, values in flags.items()}
-    for name, values in arrays.items():
+def _constants(source: str, flags: Mapping[str, Floats]) -> Iterator[Hit]:
+    for name, values in flags.items():
         if is_constant(answered := values[~np.isnan(values)]):
-            yield Hit(source, "constant", (name,), f"{name} is always {answered[0]:.0f}{scope}")
-    for (name, first), (other, second) in combinations(arrays.items(), 2):
-        both = ~np.isnan(first + second)
-        if are_duplicates(first[both], second[both]):
-            verb = "equals" if first[both][0] == second[both][0] else "is the opposite of"
-            yield Hit(source, "duplicate", (name, other), f"{name} {verb} {other}{scope}")
+            yield Hit(source, "constant", (name,), f"{name} is always {answered[0]:.0f}")
+
+
+def _duplicates(source: str, flags: Mapping[str, Floats], scope: str) -> Iterator[Hit]:
+    rest = dict(flags)
+    while rest:
+        first = rest.pop(name := next(iter(rest)))
+        twins = {}
+        for other, second in rest.items():
+            both = ~np.isnan(first + second)
+            if are_duplicates(first[both], second[both]):
+                twins[other] = other if first[both][0] == second[both][0] else f"not {other}"
+        if twins:
+            rest = {other: values for other, values in rest.items() if other not in twins}
+            reason = " = ".join([name, *twins.values()]) + scope
+            yield Hit(source, "duplicate", (name, *twins), reason)
 
 
 def _identical_reads(source: str, columns: Columns) -> Iterator[Hit]:
@@ -103,5 +116,4 @@ def _identical_reads(source: str, columns: Columns) -> Iterator[Hit]:
             alike.setdefault(tuple(values), []).append(name)
     for names in alike.values():
         if len(names) > 1:
-            reason = f"{' and '.join(names)} agree on every row"
-            yield Hit(source, "identical_reads", tuple(names), reason)
+            yield Hit(source, "identical_reads", tuple(names), " = ".join(names))

@@ -42,6 +42,8 @@ class OverRows(Statistic, frozen=True, kw_only=True):
 class Estimate(OverRows, frozen=True, kw_only=True):
     interval: Literal["auto", "bootstrap", "none"] = "auto"
     """auto: Wilson or Newcombe for independent flags, and otherwise the bootstrap."""
+    unrounded_z: bool = False
+    """Use 1.959964 for 1.96 in those two, as some libraries do."""
 
 
 class Group(Settings, frozen=True, kw_only=True):

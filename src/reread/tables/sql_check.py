@@ -19,33 +19,42 @@ CLOCK_KEYWORD = re.compile(r"current_(date|time|timestamp)|localtime(stamp)?")
 
 def sources_read(sql: str) -> list[str]:
     """The names that a permitted query reads from."""
-    text = SANDBOX.execute("SELECT json_serialize_sql(?, skip_null := true)", sql).rows[0][0]
+    text = SANDBOX.execute(
+        "SELECT json_serialize_sql(?, skip_null := true, skip_empty := true)", sql
+    ).rows[0][0]
     try:
         tree = json.loads(text)
     except RecursionError:
         raise BadInput("the SQL is nested too deeply") from None
     if tree.get("error_type") == "parser":
         raise BadInput(tree["error_message"])
-    if tree["error"] or len(tree["statements"]) != 1:
+    if tree["error"] or len(tree.get("statements", ())) != 1:
         raise BadInput("only a single SELECT is allowed; give PIVOT its values with IN")
-    nodes = list(_nodes(tree))
-    for node in nodes:
+    names = []
+    for node, defined in _nodes(tree):
         if refused := _refused(node):
             raise BadInput(f"{refused} is not allowed: a table may depend on its rows alone")
-    defined = {entry["key"] for node in nodes for entry in node.get("cte_map", {}).get("map", ())}
-    names = (node["table_name"] for node in nodes if node.get("type") == "BASE_TABLE")
-    return [name for name in dict.fromkeys(names) if name not in defined]
+        if node.get("type") == "BASE_TABLE" and node["table_name"].lower() not in defined:
+            names.append(node["table_name"])
+    return list(dict.fromkeys(names))
 
 
-def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
-    pending = [tree]
+def _nodes(tree: Any) -> Iterator[tuple[dict[str, Any], set[str]]]:
+    """Each node of the syntax tree, with the names that WITH has defined where it stands."""
+    pending: list[tuple[Any, set[str]]] = [(tree, set())]
     while pending:
-        node = pending.pop()
+        node, defined = pending.pop()
+        inside = []
         if isinstance(node, dict):
-            yield node
-            pending += reversed(node.values())
-        elif isinstance(node, list):
-            pending += reversed(node)
+            yield node, defined
+            if "cte_name" in node:  # a recursive one sees itself
+                defined = defined | {node["cte_name"].lower()}
+            for entry in node.pop("cte_map", {}).get("map", ()):
+                inside.append((entry["value"], defined))
+                defined = defined | {entry["key"].lower()}
+            node = node.values()
+        inside += [(child, defined) for child in node if isinstance(child, dict | list)]
+        pending += reversed(inside)
 
 
 def _refused(node: dict[str, Any]) -> str | None:

@@ -11,7 +11,9 @@ from reread.tables.display import cell_lines, footnotes, one_line
 from reread.tables.result import Table
 
 GAP = "   "
-MAX_LABEL = 30
+MAX_LABEL = 27
+MAX_CELL = 30
+MIN_HEADING = 16
 
 Column = list[list[str]]
 """The lines of its heading, then those of each entry."""
@@ -21,12 +23,12 @@ def page_width() -> int:
     return max(60, min(100, shutil.get_terminal_size((100, 0)).columns))
 
 
-def paragraph(text: str, indent: str = "") -> list[str]:
+def paragraph(text: str, indent: str = "", hanging: str = "  ") -> list[str]:
     return textwrap.wrap(
         one_line(text),
         page_width(),
         initial_indent=indent,
-        subsequent_indent=indent + "  ",
+        subsequent_indent=indent + hanging,
         break_on_hyphens=False,
     )
 
@@ -56,37 +58,38 @@ def terminal_table(table: Table) -> str:
 
 def _listing(table: Table) -> list[str]:
     """A table without rows reads better down the page."""
-    labels = [wrapped(table.columns[cell.column], MAX_LABEL) for cell in table.cells]
-    room = page_width() - MAX_LABEL - len(GAP)
+    labels = [wrapped(table.columns[c.column], page_width() // 2) for c in table.cells]
+    room = page_width() - _width(labels) - len(GAP)
     values = [wrapped(" ".join(cell_lines(cell, table)), room) for cell in table.cells]
     return grid([[[], *labels], [[], *values]])
 
 
 def _column(table: Table, name: str) -> Column:
     entries = [
-        [part for line in cell_lines(table.cell(row, name), table) for part in wrapped(line, 30)]
+        [
+            part
+            for line in cell_lines(table.cell(row, name), table)
+            for part in wrapped(line, MAX_CELL)
+        ]
         for row in table.rows
     ]
-    return [wrapped(table.columns[name], max(12, _width(entries))), *entries]
+    return [wrapped(table.columns[name], max(MIN_HEADING, _width(entries))), *entries]
 
 
 def _blocks(labels: Column, columns: list[Column]) -> list[list[Column]]:
-    blocks: list[list[Column]] = []
+    blocks = [[labels]]
     for column in columns:
-        if (
-            not blocks
-            or sum(_width(c) + len(GAP) for c in blocks[-1]) + _width(column) > page_width()
-        ):
+        used = sum(_width(placed) + len(GAP) for placed in blocks[-1])
+        if len(blocks[-1]) > 1 and used + _width(column) > page_width():
             blocks.append([labels])
         blocks[-1].append(column)
-    # A row with nothing in a block's columns is left out of that block.
-    return [
-        [
-            list(column)
-            for column in zip(*(r for r in zip(*b, strict=True) if any(r[1:])), strict=True)
-        ]
-        for b in blocks
-    ]
+    return list(map(_without_empty_rows, blocks))
+
+
+def _without_empty_rows(block: list[Column]) -> list[Column]:
+    rows = range(1, len(block[0]))
+    kept = [0, *(row for row in rows if any(column[row] for column in block[1:]))]
+    return [[column[row] for row in kept] for column in block]
 
 
 def _width(column: Column) -> int:

@@ -1,0 +1,1 @@
+"""Checks the numbers that a paper states against its per-case rows."""

@@ -1,0 +1,52 @@
+"""Finds and reads the rows files that a claims set names, inside the folder given for them."""
+
+import json
+from pathlib import Path, PureWindowsPath
+
+from reread.errors import BadInput
+from reread.tables.database import ReadSource
+from reread.tabular import MAX_TABLE_BYTES, TABLE_SUFFIXES, read_table
+
+
+class MissingRows(BadInput):
+    """Leaves a claim unchecked, and is nobody's mistake."""
+
+
+def rows_in(folder: Path) -> ReadSource:
+    """A source is a relative path. `summary.json#per_case` is the list under that key."""
+
+    def read(name: str) -> str:
+        relative, _, key = name.partition("#")
+        path = _locate(folder, relative)
+        return _list_under(path, key) if key else read_table(path).write_json()
+
+    return read
+
+
+def _locate(folder: Path, relative: str) -> Path:
+    # Windows' rules are the stricter: they know drives, and both slashes.
+    if PureWindowsPath(relative).anchor or ".." in PureWindowsPath(relative).parts:
+        raise BadInput(f"{relative}: a rows file must lie inside the folder given as --rows")
+    if (folder / relative).is_file():
+        return folder / relative
+    found = [relative + end for end in TABLE_SUFFIXES if (folder / (relative + end)).is_file()]
+    if len(found) > 1:
+        raise BadInput(f"{relative}: could be {' or '.join(found)}; give the file's full name")
+    if not found:
+        raise MissingRows(f"{relative} is missing")
+    return folder / found[0]
+
+
+def _list_under(path: Path, key: str) -> str:
+    if path.stat().st_size > MAX_TABLE_BYTES:
+        raise BadInput(f"{path}: larger than the limit of {MAX_TABLE_BYTES >> 20} MiB")
+    try:
+        document = json.loads(path.read_text(encoding="utf-8-sig"))
+    except json.JSONDecodeError as error:
+        raise BadInput(f"{path}, line {error.lineno}: not JSON ({error.msg})") from None
+    except (ValueError, RecursionError):
+        raise BadInput(f"{path}: not UTF-8, or nested too deeply") from None
+    items = document.get(key) if isinstance(document, dict) else None
+    if not isinstance(items, list):
+        raise BadInput(f"{path}: holds no list under the key {key!r}")
+    return json.dumps([item if isinstance(item, dict) else {"value": item} for item in items])
