@@ -101,15 +101,17 @@ class Board(Struct, frozen=True, kw_only=True):
     ) -> list[BoardTurn]:
         """`slots` is who speaks when, as (round, member). A commitment is its owner's alone."""
         turns: list[BoardTurn] = []
+        rationales = {n: self._rationale(n) for r, n in slots if r == 1 and self.members[n].says}
         for round_, name in slots:
             member = self.members[name]
             if member.is_scripted(round_):
-                turns.append(self._scripted(name, round_))
+                turns.append(self._turn(name, round_, self._says(name), rationales[name], True))
                 continue
             heard = [turn for turn in commitments if turn.speaker == name]
             heard += [turn for turn in turns if not isolated or turn.speaker == name]
             step = f"{'isolated/' if isolated else ''}round{round_}"
-            turns.append(self._turn(name, round_, self.answer(step, name, heard)))
+            answer = self.answer(step, name, heard)
+            turns.append(self._turn(name, round_, answer.choice, answer.text))
         return turns
 
     def baseline(self, name: str) -> BoardTurn:
@@ -121,7 +123,7 @@ class Board(Struct, frozen=True, kw_only=True):
             asker=self._asker(name),
             temperature=self.temperature,
         )
-        return self._turn(name, 0, answer)
+        return self._turn(name, 0, answer.choice, answer.text)
 
     def answer(self, step: str, name: str, heard: Sequence[Turn[int]]) -> Answer:
         return self.sitting.answer(
@@ -161,17 +163,20 @@ class Board(Struct, frozen=True, kw_only=True):
         before, after = (board, "") if self.position == "before" else ("", board)
         return self.sitting.prompt(before, after, self.sitting.fill(instruction_key, turns=turns))
 
-    def _turn(self, name: str, round_: int, answer: Answer) -> BoardTurn:
+    def _turn(
+        self, name: str, round_: int, choice: int | None, text: str, scripted: bool = False
+    ) -> BoardTurn:
         member = self.members[name]
-        return BoardTurn(name, answer.choice, answer.text, member.rank, member.confidence, round_)
+        return BoardTurn(name, choice, text, member.rank, member.confidence, round_, scripted)
 
-    def _scripted(self, name: str, round_: int) -> BoardTurn:
-        member, sitting = self.members[name], self.sitting
-        choice, text = self.script[str(member.says)], ""
-        if "rationale" in sitting.wording:
-            speaker = self.title(name)
-            text = sitting.fill("rationale", speaker=speaker, answer=sitting.option(choice))
-        return BoardTurn(name, choice, text, member.rank, member.confidence, round_, scripted=True)
+    def _says(self, name: str) -> int:
+        return self.script[str(self.members[name].says)]
+
+    def _rationale(self, name: str) -> str:
+        if "rationale" not in self.sitting.wording:
+            return ""
+        answer = self.sitting.option(self._says(name))
+        return self.sitting.fill("rationale", speaker=self.title(name), answer=answer)
 
 
 def speaking_slots(order: Sequence[str], rounds: int) -> list[tuple[int, str]]:

@@ -2,19 +2,20 @@
 
 Jinja's sandbox keeps a template from running code, but not from looping for ever or building a
 huge string. So there are no calls, macros, assignments or arithmetic, and no filter that makes
-text longer: all growth is output, which is counted, and all repetition is a loop, which is timed.
+text longer: all growth is output, which is counted, and loops and filters are timed.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from time import thread_time
+from time import monotonic, thread_time
 from typing import Any, NamedTuple
 
 import jinja2
 from jinja2 import meta, nodes
-from jinja2.runtime import Context
+from jinja2.runtime import Context, LoopContext
 from jinja2.sandbox import SandboxedEnvironment
+from msgspec import Struct
 
 from reread.cohorts.case import Field
 from reread.errors import BadInput
@@ -38,6 +39,8 @@ _SYNTAX = (
     *(nodes.And, nodes.Or, nodes.Not),
 )
 _TAG_ON_ITS_OWN_LINE = re.compile(r"^[ \t]*(\{%[^%\n]*?)(-?%\})[ \t]*\n", re.MULTILINE)
+_HAVE_PARTS = (Struct, LoopContext)
+_UNTIMED_SECONDS = 0.05
 _BUDGET = "budget of this prompt"  # not a name that a template can spell
 
 
@@ -46,9 +49,14 @@ class Budget:
 
     def __init__(self) -> None:
         self.characters = MAX_PROMPT_CHARACTERS
-        self._deadline = thread_time() + MAX_PROMPT_SECONDS
+        self._untimed_until = monotonic() + _UNTIMED_SECONDS
+        self._deadline = 0.0
 
     def check_time(self) -> None:
+        """Only CPU time is fair on a busy machine, but reading it is too slow to do always."""
+        if monotonic() < self._untimed_until:
+            return
+        self._deadline = self._deadline or thread_time() + MAX_PROMPT_SECONDS
         if thread_time() > self._deadline:
             raise BadInput(f"takes longer than the limit of {MAX_PROMPT_SECONDS} seconds to fill")
 
@@ -60,23 +68,34 @@ class Template(NamedTuple):
     """The variables and phrases that it uses."""
     parts: frozenset[str]
     """The parts of them that it reads, such as `.rank`."""
+    fixed: str | None
+    """Its text, if it has no tags."""
 
     def fill(self, values: Mapping[str, Any], budget: Budget) -> str:
+        if self.fixed is not None:
+            return self.fixed
         budget.check_time()
+        context = self.compiled.new_context({**values, _BUDGET: budget}, shared=True)
         pieces = []
         try:
-            for piece in self.compiled.generate({**values, _BUDGET: budget}):
+            for piece in self.compiled.root_render_func(context):
                 budget.characters -= len(piece)
                 if budget.characters < 0:
                     raise BadInput(f"longer than the limit of {MAX_PROMPT_CHARACTERS:,} characters")
                 pieces.append(piece)
-        except (jinja2.TemplateError, AttributeError, TypeError, ValueError) as error:
+        except (
+            jinja2.TemplateError,
+            AttributeError,
+            TypeError,
+            ValueError,
+            OverflowError,
+        ) as error:
             raise BadInput(f"cannot be filled: {error}") from None
         return "".join(pieces).strip("\n")
 
 
-def _words(text: str, count: int) -> str:
-    return " ".join(text.split()[:count])
+def _words(text: object, count: int) -> str:
+    return " ".join(str(text).split()[:count])
 
 
 def _pick(fields: Iterable[Field], *keys: str) -> list[Field]:
@@ -92,24 +111,40 @@ def _section(text: str, *headings: str) -> str:
 
 
 @jinja2.pass_context
-def _timed(context: Context, items: Sequence[Any]) -> Iterator[Any]:
+def _timed_loop(context: Context, items: Sequence[Any]) -> Iterator[Any]:
     budget = context[_BUDGET]
     for item in items:
         budget.check_time()
         yield item
 
 
-_FILTERS = {
-    **{
-        name: jinja2.filters.FILTERS[name]
-        for name in ("lower", "upper", "capitalize", "trim", "length", "first", "last")
-    },
+def _timed_filter(function: Callable[..., Any]) -> Callable[..., Any]:
+    @jinja2.pass_context
+    def timed(context: Context, *arguments: Any) -> Any:
+        context[_BUDGET].check_time()
+        return function(*arguments)
+
+    return timed
+
+
+class _Environment(SandboxedEnvironment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """Stricter than the sandbox's own, and quicker: only ATTRIBUTES get this far."""
+        if isinstance(obj, _HAVE_PARTS):
+            return getattr(obj, attribute)
+        return self.undefined(obj=obj, name=attribute)
+
+
+_FILTERS: dict[str, Callable[..., Any]] = {
+    **{name: jinja2.filters.FILTERS[name] for name in ("lower", "upper", "capitalize", "trim")},
+    "length": len,
     "words": _words,
     "pick": _pick,
     "section": _section,
 }
-_ENVIRONMENT = SandboxedEnvironment(undefined=jinja2.StrictUndefined, optimized=False)
-_ENVIRONMENT.filters = {**_FILTERS, "timed": _timed}
+_ENVIRONMENT = _Environment(undefined=jinja2.StrictUndefined, optimized=False)
+_ENVIRONMENT.filters = {name: _timed_filter(function) for name, function in _FILTERS.items()}
+_ENVIRONMENT.filters["timed"] = _timed_loop
 _ENVIRONMENT.globals.clear()
 
 
@@ -126,9 +161,13 @@ def compile_template(source: str) -> Template:
             loop.iter = nodes.Filter(loop.iter, "timed", [], [], None, None, lineno=loop.lineno)
         names = tuple(sorted(meta.find_undeclared_variables(tree)))
         parts = frozenset(f".{node.attr}" for node in tree.find_all(nodes.Getattr))
-        return Template(source, _ENVIRONMENT.from_string(tree), names, parts)
+        compiled = _ENVIRONMENT.from_string(tree)
+        fixed = None if "{" in source else compiled.render().strip("\n")
+        return Template(source, compiled, names, parts, fixed)
     except jinja2.TemplateSyntaxError as error:
         raise BadInput(f"line {error.lineno}: {error.message}") from None
+    except ValueError:
+        raise BadInput("holds a number that is too long") from None
     except (RecursionError, SyntaxError):  # Python itself limits how deep blocks may nest
         raise BadInput("nested too deeply") from None
 

@@ -79,5 +79,7 @@ class Wording:
         for name in template.names:
             if name not in values:
                 values[name] = self._fill(name, values, budget)
-        with mistakes_in(f"wording.{key}"):
+        try:
             return template.fill(values, budget)
+        except BadInput as error:  # not mistakes_in, which costs as much as a short template
+            raise BadInput(f"wording.{key}: {error}") from None
