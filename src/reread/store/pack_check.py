@@ -103,7 +103,7 @@ def _bounded(pack: Pack, decoded: int) -> int:
 
 
 def _unreadable_keys(pack: Pack) -> tuple[str, ...]:
-    keys = {}
+    keys: dict[str, None] = {}
     for place in range(len(pack)):
         try:
             pack.entry(place)

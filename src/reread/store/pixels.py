@@ -77,7 +77,7 @@ class Pixels(Struct, frozen=True, dict=True):
 @contextmanager
 def opened_image(file_bytes: bytes) -> Iterator["Image"]:
     """One frame of a size within the limits, not yet decoded. Decoding errors become BadInput."""
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     if len(file_bytes) > MAX_IMAGE_FILE_BYTES:
         raise BadInput(f"the image is over the limit of {MAX_IMAGE_FILE_BYTES >> 20} MiB")
@@ -91,7 +91,7 @@ def opened_image(file_bytes: bytes) -> Iterator["Image"]:
         yield image
     except Image.DecompressionBombError:
         raise BadInput(f"the image is over the limit of {MAX_PIXELS:,} pixels") from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise BadInput(f"not an image in one of {', '.join(FILE_FORMATS)}") from None
     except _DECODING_ERRORS as error:
         raise BadInput(f"the image is damaged: {error}") from None
