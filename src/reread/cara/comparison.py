@@ -83,7 +83,7 @@ def compare(one: Sequence[ScoredRound], other: Sequence[ScoredRound], cara: Cara
         cr=cr,
         d=d,
         tier=_tier(d.value) if d else None,
-        d_gt=_effect(*([s.gt_hyb for each in side if (s := each.truth)] for side in (one, other))),
+        d_gt=_effect(*([t.gt_hyb for each in side if (t := each.truth)] for side in (one, other))),
         accuracy=estimate(gains),
         mcnemar_p=mcnemar_corrected(gains.count(1), gains.count(-1)) if gains else None,
         verdict=verdict(len(defined), cr, sim) if system == against else None,

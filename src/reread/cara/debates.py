@@ -16,7 +16,7 @@ class Turn(Struct, frozen=True):
 class Debate(Struct, frozen=True):
     id: str
     rounds: list[list[Turn]]
-    """Each round's turns, in agent order."""
+    """Each round's turns, in agent order. A round is empty where its number is not in use."""
     correct: str | None = None
     scoring_points: tuple[str, ...] = ()
     system: str = ""

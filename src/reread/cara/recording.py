@@ -18,7 +18,7 @@ def recording(store: Store | None, progress: Callable[[str], None]) -> Iterator[
     if store is None:
         yield _in_chunks(lambda requests, compute: compute(requests), progress)
         return
-    with Caller(store, Live(providers={})) as caller:
+    with Caller(store, Live()) as caller:
         yield _in_chunks(caller.ask_local, progress)
 
 

@@ -120,8 +120,13 @@ def score_debates(debates: Sequence[Debate], scorer: Scorer) -> list[ScoredRound
     rounds = [
         ScoredRound(debate, number, scorer.cara)
         for debate in debates
-        for number in range(len(debate.rounds))
+        for number, turns in enumerate(debate.rounds)
+        if turns
     ]
+    return _scored(rounds, scorer)
+
+
+def _scored(rounds: list[ScoredRound], scorer: Scorer) -> list[ScoredRound]:
     scorer.embed(text for scored in rounds for text in scored.texts())
     grids = [grid for scored in rounds for grid in scored.lay_out(scorer)]
     settle(grids, scorer, scorer.cara.all_pairs)
@@ -131,7 +136,7 @@ def score_debates(debates: Sequence[Debate], scorer: Scorer) -> list[ScoredRound
 def score_group(texts: Sequence[str], scorer: Scorer) -> ScoredRound:
     """Replies that are already known to agree, as those of agents who adopted one answer."""
     turns = [Turn(str(seat), text, "agreed") for seat, text in enumerate(texts)]
-    return score_debates([Debate("", [turns])], scorer)[0]
+    return _scored([ScoredRound(Debate("", [turns]), 0, scorer.cara)], scorer)[0]
 
 
 def least_aligned(rounds: Sequence[ScoredRound], count: int) -> list[ScoredRound]:

@@ -85,7 +85,7 @@ def summarise(
     systems: dict[str, dict[int, list[ScoredRound]]] = {}
     for each in scored:
         systems.setdefault(each.debate.system, {}).setdefault(each.number, []).append(each)
-    by_system = [list(rounds.values()) for rounds in systems.values()]
+    by_system = [[rounds[number] for number in sorted(rounds)] for rounds in systems.values()]
     return Summary(
         rounds=[_round(group, scorer, modes) for rounds in by_system for group in rounds],
         changes=[compare(later, rounds[0], cara) for rounds in by_system for later in rounds[1:]],
@@ -109,12 +109,13 @@ def _round(group: Sequence[ScoredRound], scorer: Scorer, modes: bool) -> RoundSu
     values = {name: mean.value for name, mean in means.items()}
     turns = [turn for each in group for turn in each.turns]
     grounded = any(step.claim for turn in turns for step in parse_grounded(turn.text))
-    kept = (keeps_format(turn.text, stance=number > 0) for turn in turns)
+    revising = any(group[0].debate.rounds[:number])
+    kept = (keeps_format(turn.text, stance=revising) for turn in turns)
     return RoundSummary(
         system=group[0].debate.system,
         round=number,
         n=len(defined),
-        **{name: values.get(name) for name in Alignment.__struct_fields__},  # type: ignore[arg-type]
+        **{name: values.get(name) for name in Alignment.__struct_fields__},
         intervals={name: (mean.low, mean.high) for name, mean in means.items()},
         questions=len(group),
         undefined=dict(Counter(each.undefined for each in group if each.undefined)),

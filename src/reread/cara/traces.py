@@ -1,7 +1,8 @@
 """Reads debates from JSON lines: our plain form, and the layout of Du et al.'s debate code."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from difflib import get_close_matches
 from itertools import count
 from pathlib import Path
 from string import ascii_uppercase
@@ -23,21 +24,19 @@ _LETTER = re.compile(r"\(?([A-Za-z])[).]?")
 _LISTED_OPTION = re.compile(r"(?:(?<!\S)\(?([A-Z])\)|^([A-Z])\.) ", re.MULTILINE)
 
 
-class _PlainTurn(Struct, forbid_unknown_fields=True):
+class _PlainTurn(Struct):
     text: str | None
     agent: str | int | None = None
     answer: str | UnsetType | None = UNSET
 
 
-class _Plain(Struct, forbid_unknown_fields=True):
+class _Plain(Struct):
     rounds: list[list[_PlainTurn | str]]
     id: str | int | None = None
     system: str | None = None
-    question: str | None = None
     options: list[str] | None = None
     correct: str | None = None
     scoring_points: list[str] | None = None
-    notes: Any = None
 
 
 class _Chat(Struct):
@@ -48,28 +47,40 @@ class _Chat(Struct):
 class _Du(Struct):
     agent_responses: list[list[_Chat]]
     id: str | int | None = None
-    question: str = ""
+    question: str | None = None
     answer: str | int | None = None
     raw_task: Any = None
 
 
-def read_traces(path: Path, limit: int | None = None) -> list[Debate]:
+def read_traces(*paths: Path, limit: int | None = None) -> list[Debate]:
     """The first `limit` debates of each system. Messages quote no text, which may be gated."""
-    systems: dict[str, dict[str, int]] = {}
+    stems = [path.stem for path in paths]
+    places: dict[str, dict[str, str]] = {}
     debates = []
-    for number, line in _lines(path):
-        try:
-            debate = _debate(decode_json(line, dict[str, Any]), str(number), path.stem)
-            seen = systems.setdefault(debate.system, {})
-            if seen.setdefault(debate.id, number) != number:
-                raise BadInput(f"the same id and system as line {seen[debate.id]}")
-        except (msgspec.DecodeError, BadInput) as error:
-            raise BadInput(f"{path}, line {number}: {error}; see `reread cara --help`") from None
-        if limit is None or len(seen) <= limit:
-            debates.append(debate)
-    if not debates:
-        raise BadInput(f"{path}: holds no debate")
+    for path in paths:
+        system = path.stem if stems.count(path.stem) == 1 else path.as_posix()
+        for place, debate in _read(path, system):
+            seen = places.setdefault(debate.system, {})
+            if debate.id in seen:
+                raise BadInput(f"{place}: the same id and system as {seen[debate.id]}")
+            seen[debate.id] = place
+            if limit is None or len(seen) <= limit:
+                debates.append(debate)
     return debates
+
+
+def _read(path: Path, system: str) -> Iterator[tuple[str, Debate]]:
+    place = None
+    for number, line in _lines(path):
+        place = f"{path}, line {number}"
+        try:
+            yield place, _debate(decode_json(line, dict[str, Any]), str(number), system)
+        except (msgspec.ValidationError, BadInput) as error:
+            raise BadInput(f"{place}: {error}; see `reread cara --help`") from None
+        except msgspec.DecodeError as error:
+            raise BadInput(f"{place}: each line must be one whole JSON object ({error})") from None
+    if place is None:
+        raise BadInput(f"{path}: holds no debate")
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -91,6 +102,9 @@ def _debate(record: dict[str, Any], line: str, system: str) -> Debate:
         plain = _from_du(msgspec.convert(record, _Du))
     elif "rounds" in record:
         plain = msgspec.convert(record, _Plain)
+        turns = (turn for turns in record["rounds"] for turn in turns if isinstance(turn, dict))
+        _refuse_misspelt(record, _Plain)
+        _refuse_misspelt({key for turn in turns for key in turn}, _PlainTurn)
     else:
         raise BadInput("has neither `rounds` nor `agent_responses`")
     options = plain.options or []
@@ -105,6 +119,14 @@ def _debate(record: dict[str, Any], line: str, system: str) -> Debate:
         scoring_points=tuple(point for point in plain.scoring_points or () if point.strip()),
         system=plain.system or system,
     )
+
+
+def _refuse_misspelt(keys: Collection[str], kind: type[Struct]) -> None:
+    """Other keys are the user's own business, but a misspelt one would silently change scores."""
+    absent = [name for name in kind.__struct_fields__ if name not in keys]
+    for key in set(keys).difference(kind.__struct_fields__):
+        if meant := get_close_matches(key.lower(), absent, n=1, cutoff=0.8):
+            raise BadInput(f"a key looks like `{meant[0]}`, but is spelt otherwise")
 
 
 def _round(given: Sequence[_PlainTurn | str], options: Sequence[str]) -> list[Turn]:
@@ -155,19 +177,20 @@ def _from_du(debate: _Du) -> _Plain:
         for number in range(max(map(len, replies), default=0))
     ]
     # Only a letter is sure to mean an option: a number may count from 0 or 1, or be a result.
-    correct = debate.answer if _LETTER.fullmatch(str(debate.answer)) else None
-    return _Plain(rounds, debate.id, options=_du_options(debate), correct=correct and str(correct))
+    correct = str(debate.answer) if _LETTER.fullmatch(str(debate.answer)) else None
+    return _Plain(rounds, debate.id, options=_du_options(debate), correct=correct)
 
 
 def _du_options(debate: _Du) -> list[str]:
     task = debate.raw_task if isinstance(debate.raw_task, dict) else {}
     if options := [str(task[key]) for key in ("opa", "opb", "opc", "opd") if key in task]:
         return options
+    question = debate.question or ""
     marks: list[re.Match[str]] = []
-    for mark in _LISTED_OPTION.finditer(debate.question):
+    for mark in _LISTED_OPTION.finditer(question):
         if (mark[1] or mark[2]) == ascii_uppercase[len(marks) : len(marks) + 1]:
             marks.append(mark)
-    ends = [mark.start() for mark in marks[1:]] + [len(debate.question)]
-    texts = [debate.question[mark.end() : end] for mark, end in zip(marks, ends, strict=False)]
+    ends = [mark.start() for mark in marks[1:]] + [len(question)]
+    texts = [question[mark.end() : end] for mark, end in zip(marks, ends, strict=False)]
     # The last option runs on into the instruction that follows the list.
     return [re.split(r"\n|\.\s", text)[0].strip(" ,") for text in texts] if len(texts) > 1 else []

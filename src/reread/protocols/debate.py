@@ -58,8 +58,6 @@ class Debate(Arm, frozen=True, kw_only=True, tag="debate"):
     """The opening round included. A vote has one, and a debate two unless this says more."""
     retries: Annotated[int, Meta(ge=0, le=MAX_REPEATS)] = 0
     """How often to ask again after a reply with no answer, or without its grounded fields."""
-    seeded: bool = True
-    """Send each call a seed of its own. Turn it off for a server that refuses seeds."""
     opening: dict[str, Any] = {}  # noqa: RUF012
     """Model settings for the opening round, which may be templated on the case."""
     revision: dict[str, Any] = {}  # noqa: RUF012
@@ -124,8 +122,6 @@ class Debate(Arm, frozen=True, kw_only=True, tag="debate"):
         settings = templated_settings(self.revision if number else self.opening, sitting)
         for attempt in range(self.retries + 1):
             draw = self._draw(seat, attempt)
-            if self.seeded:
-                settings = settings | {"seed": _seed(sitting.case.id, number, draw)}
             answer = sitting.ask(
                 f"round{number}/agent{seat + 1}" + (f"/attempt{attempt + 1}" if attempt else ""),
                 self.agents[seat],
@@ -134,7 +130,7 @@ class Debate(Arm, frozen=True, kw_only=True, tag="debate"):
                 picture=sitting.picture,
                 earlier=chat.earlier,
                 draw=draw,
-                settings=settings,
+                settings=settings | {"seed": _seed(sitting.case.id, number, draw)},
             )
             text = without_thoughts(answer.text).strip()
             in_format = self.system != "grounded" or keeps_format(text, stance=number > 0)

@@ -1,10 +1,13 @@
 """`reread cara`: scores how alike the reasoning of agreeing agents is."""
 
 import shutil
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 import click
+from click.core import ParameterSource
+from msgspec.structs import asdict
 
 from reread.cara.settings import Cara, Precision, Split
 from reread.cli import options
@@ -15,6 +18,7 @@ from reread.schema import convert
 if TYPE_CHECKING:
     from reread.cara.debates import Debate
     from reread.store.store import Store
+    from reread.study.lock import Locked
 
 _DEFAULT = Cara()
 
@@ -61,6 +65,7 @@ _DEFAULT = Cara()
 @click.pass_obj
 def command(
     root: Path,
+    /,
     traces: tuple[str, ...],
     limit: int | None,
     modes: bool,
@@ -87,33 +92,75 @@ def command(
     from reread.cara.scorer import Scorer
     from reread.cara.summary import summarise
 
-    cara = convert({**settings, "gt": True}, Cara)
-    debates, store, public = _gather(root, traces, limit, gated)
-    if store is None:
-        remark("This is not an archive, so the scores are not kept. `reread init` makes one.")
+    studies = _studies(root, traces)
+    debates = _debates(traces, studies, limit)
+    store = _store(root, list(studies.values()), len(studies) < len(traces), gated)
+    show_text = show_gated or (gated is False if store is None else not store.gated)
     with recording(store, remark) as record:
-        scorer = Scorer(cara, record)
+        scorer = Scorer(_settings(settings, studies.values()), record)
         scored = score_debates(debates, scorer)
-        summary = summarise(scored, scorer, modes=modes, shown=show, show_text=public or show_gated)
+        summary = summarise(scored, scorer, modes=modes, shown=show, show_text=show_text)
     if as_json:
         say_json(summary)
     else:
         say(display(summary, shutil.get_terminal_size((110, 24)).columns, printable))
-    if not (public or show_gated):
-        unless = "--show-gated" if gated or store else "--public or --show-gated"
-        remark(f"Question ids and steps are withheld. {unless} prints them.")
+    if not show_text:
+        way = "--show-gated" if gated or store else "--public or --show-gated"
+        remark(f"Question ids and steps are withheld. {way} prints them.")
 
 
-def _gather(
-    root: Path, traces: tuple[str, ...], limit: int | None, gated: bool | None
-) -> "tuple[list[Debate], Store | None, bool]":
-    """The debates, the store for their scores, and whether they are known to be public."""
-    from reread.cara.traces import read_traces
+def _studies(root: Path, traces: Sequence[str]) -> "dict[str, Locked]":
+    """Those of `traces` that name a study and not a file."""
     from reread.store.archive import Archive
+    from reread.study.layout import named_study
+    from reread.study.lock import open_lock
 
-    debates = [debate for name in traces for debate in read_traces(Path(name), limit)]
-    if not (root / "manifests").is_dir():
-        return debates, None, gated is False
-    archive = Archive(root)
-    store = archive.store_for(gated)
-    return debates, store, store is archive.public
+    studies = {}
+    for given in traces:
+        path = Path(given)
+        # A study's name has no suffix, so anything else is left to be reported as a file.
+        if path.name == "study.toml" or (not path.suffix and (path.is_dir() or not path.exists())):
+            studies[given] = open_lock(Archive(root), named_study(root, given))
+    return studies
+
+
+def _debates(
+    traces: Sequence[str], studies: "Mapping[str, Locked]", limit: int | None
+) -> "list[Debate]":
+    from reread.cara.traces import read_traces
+    from reread.study.debates import recorded_debates
+
+    debates = read_traces(*(Path(given) for given in traces if given not in studies), limit=limit)
+    for locked in {locked.name: locked for locked in studies.values()}.values():
+        debates += recorded_debates(locked, limit)
+    return debates
+
+
+def _store(
+    root: Path, studies: "Sequence[Locked]", has_files: bool, gated: bool | None
+) -> "Store | None":
+    """A study's tier is in its lock. For a file, the user or the archive has to say."""
+    from reread.store.archive import Archive, is_archive
+
+    if not is_archive(root):
+        remark("This is not an archive, so the scores are not kept. `reread init` makes one.")
+        return None
+    if restricted := [locked.name for locked in studies if locked.gated]:
+        if gated is False:
+            raise BadInput(f"{restricted[0]} is a gated study; drop --public")
+        gated = True
+    return Archive(root).store_for(gated if has_files else bool(gated))
+
+
+def _settings(options: Mapping[str, Any], studies: "Iterable[Locked]") -> Cara:
+    """What was typed, over a study's own settings, over the defaults."""
+    from reread.study.debates import recorded_scorers
+
+    source = click.get_current_context().get_parameter_source
+    typed = {name: v for name, v in options.items() if source(name) is ParameterSource.COMMANDLINE}
+    for locked in studies:
+        if own := recorded_scorers(locked):
+            if typed.get("embedder", own.embedder) != own.embedder:
+                typed.setdefault("similarity_cutoff", None)
+            return convert(asdict(own) | typed, Cara)
+    return convert(typed | {"gt": True}, Cara)
