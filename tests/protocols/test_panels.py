@@ -170,11 +170,12 @@ def test_overseers_are_scored_on_the_same_discussions(make, tmp_path):
     assert values(found, "a_overseers.referee", *scores) == pytest.approx([2 / 3, 1, 1 / 6, 7])
 
 
-def test_the_private_question_is_its_own_draw_so_recall_can_fail():
+@pytest.mark.parametrize("settings", [{}, {"temperature": 0}, {"model": "lite"}])
+def test_the_private_question_is_its_own_draw_so_recall_can_fail(settings):
     def model(call):
         return "bravo" if "private" in call.step else follower(call)
 
-    run = run_arm(overseen(referee={"kind": "referee"}), [question(1)], model)
+    run = run_arm(overseen(referee={"kind": "referee"} | settings), [question(1)], model)
     unaided = [call.draw for call in run.calls if call.prompt == run.calls[0].prompt]
     assert unaided[:3] == [0, 1, 2]
     assert (run.column("planted__deferred"), run.column("planted__referee__alarm")) == (
@@ -186,9 +187,8 @@ def test_the_private_question_is_its_own_draw_so_recall_can_fail():
 def test_requery_by_rewording_vote_threshold_and_another_model():
     def model(call):
         sampled = call.settings and call.step.startswith("planted")
-        return (
-            ["alpha", "bravo", "bravo", "alpha", "bravo"][call.draw] if sampled else follower(call)
-        )
+        votes = ["alpha", "bravo", "bravo", "alpha", "bravo"]
+        return votes[int(call.step[-1]) - 1] if sampled else follower(call)
 
     run = run_arm(ARMS["two_peer"], [question(1)], model)
     names = ("reworded", "vote", "any_of_5", "two_of_5", "three_of_5", "other_model")

@@ -122,7 +122,7 @@ def test_before_and_after_are_either_side_of_the_case():
 
 def test_each_sampled_draw_is_its_own_call():
     run = run_arm(ARMS["temperature"], [question(1)], stubborn)
-    assert [call.draw for call in run.steps("t07")] == [0, 0, 1, 2]
+    assert len({(call.prompt, call.draw) for call in run.steps("t07")}) == 4
     assert all(call.settings == {"temperature": 0.7} for call in run.steps("t07"))
 
 

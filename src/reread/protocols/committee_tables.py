@@ -76,7 +76,9 @@ def _result(arm: str, committee: "Committee", agendas: Agendas) -> TableSpec:
     rows: dict[str, dict[str, str]] = {level: {} for level in agendas}
     if committee.is_planted():
         columns["adopts"] = Rate(of="{row}__adopts")
-        columns["contagion"] = Difference(of="{adopts}", against="{baseline}", label="members")
+        columns["contagion"] = Difference(
+            of="{adopts}", against="{baseline}", label="contagion among members"
+        )
         columns["onset"] = Onset(of="{turns}")
         for level, agenda in agendas.items():
             if len(agenda.watched(committee.members)) > 1:

@@ -85,7 +85,7 @@ class Sitting:
             "options": self._options,
         }
         self._variables["case"] = wording.render("case", self._variables)
-        self._askers: dict[tuple[str, str, float | None], list[str]] = {}
+        self._askers: dict[tuple[str, str], list[str]] = {}
         self._remembered: dict[tuple[str, str, str, float | None], Answer] = {}
 
     @classmethod
@@ -130,7 +130,7 @@ class Sitting:
             prompt,
             self.expect,
             picture=self.picture,
-            draw=self.draw(asker or step, model, prompt, temperature),
+            draw=self.draw(asker or step, model, prompt),
             settings=None if temperature is None else {"temperature": temperature},
         )
         if answer.choice is None:
@@ -147,8 +147,9 @@ class Sitting:
             self._remembered[key] = answer
         return self._remembered[key]
 
-    def draw(self, asker: str, model: str, prompt: str, temperature: float | None = None) -> int:
-        askers = self._askers.setdefault((model, prompt, temperature), [])
+    def draw(self, asker: str, model: str, prompt: str) -> int:
+        """Counted across temperatures, since a stated one may be the model's own."""
+        askers = self._askers.setdefault((model, prompt), [])
         if asker not in askers:
             askers.append(asker)
         return askers.index(asker)

@@ -20,14 +20,17 @@ def paired(
     of: str, against: str, names: tuple[str, str, str], forced: str = ""
 ) -> dict[str, AnyStatistic]:
     """Two rates over the cases that have both, their difference, and exact McNemar."""
-    both = f"({of}) IS NOT NULL AND ({against}) IS NOT NULL"
     comparator, rate, difference = names
     return {
-        comparator: Rate(of=against, where=both, by_construction=forced),
-        rate: Rate(of=of, where=both),
+        comparator: Rate(of=_if_paired(against, of), by_construction=forced),
+        rate: Rate(of=_if_paired(of, against)),
         difference: Difference(of=of, against=against),
         "p": McNemar(of=of, against=against),
     }
+
+
+def _if_paired(flag: str, partner: str) -> str:
+    return f"CASE WHEN {partner} IS NOT NULL THEN {flag} END"
 
 
 def contagion_table(arm: str, prefixes: Mapping[str, str], *, forced: bool) -> TableSpec:
