@@ -17,11 +17,11 @@ from reread.store.conflicts import distinct
 from reread.store.pixels import Pixels
 from reread.store.records import Reply, Request
 from reread.store.store import Store
+from reread.store.writer import Writer, call_entry
 
 if TYPE_CHECKING:
     from reread.models.line import Line
     from reread.models.wire.call import WireCall
-    from reread.store.writer import Writer
 
 Images = Mapping[str, Pixels]
 NO_IMAGES: Images = {}
@@ -108,9 +108,8 @@ class Caller:
                 if self.live is None:
                     raise Miss(f"{len(missing):,} scores are not in the archive")
                 computed = compute([by_key[key] for key in missing])
-                for key, reply in zip(missing, computed, strict=True):
-                    self._keep(by_key[key], 0, reply)
-                    replies[key] = reply
+                replies.update(zip(missing, computed, strict=True))
+                self._keep([(by_key[key], 0, replies[key]) for key in missing])
         return [replies[key] for key in keys]
 
     def add_image(self, pixels: Pixels) -> None:
@@ -147,14 +146,15 @@ class Caller:
                 upstream.server.provider, request, lambda digest: self._pixels(images, digest)
             )
             reply = upstream.ask(wire)
-            self._keep(request, draw, reply)
+            self._keep([(request, draw, reply)])
         return reply
 
-    def _keep(self, request: Request, draw: int, reply: Reply) -> None:
-        self._account.made(request, reply)
-        # Another version's reply is not stored: under this key it would block the run for good.
-        self._versions.admit(request, reply)
-        self._open_writer().add(request, draw, reply)
+    def _keep(self, calls: list[tuple[Request, int, Reply]]) -> None:
+        for request, _, reply in calls:
+            self._account.made(request, reply)
+            # Another version's reply is not stored: under this key it would block the run for good.
+            self._versions.admit(request, reply)
+        self._open_writer().add_entries(call_entry(*call) for call in calls)
 
     def _reuse(self, request: Request, draw: int, reply: Reply) -> None:
         self._versions.admit(request, reply)
@@ -177,7 +177,7 @@ class Caller:
         with self._lock:
             return self._key_locks.setdefault(key, threading.Lock())
 
-    def _open_writer(self) -> "Writer":
+    def _open_writer(self) -> Writer:
         with self._lock:
             if self._writer is None:
                 self._writer = self._resources.enter_context(self.store.writer())

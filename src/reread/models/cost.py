@@ -1,7 +1,7 @@
 """Prices, estimates, and the account that a run keeps of its calls."""
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Annotated
 
@@ -67,6 +67,14 @@ class Spent(Struct):
                 "again, so they measure no noise."
             )
         return text
+
+
+def total_spent(parts: Sequence[Spent]) -> Spent:
+    sums = {}
+    for name in Spent.__struct_fields__:
+        if known := [value for part in parts if (value := getattr(part, name)) is not None]:
+            sums[name] = sum(known)
+    return Spent(**sums)
 
 
 class Account:

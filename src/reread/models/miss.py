@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from heapq import nsmallest
 from itertools import islice
-from os.path import commonprefix
 
 from reread.store.records import Request
 from reread.store.store import Store
@@ -103,7 +102,7 @@ def _text(request: Request) -> str:
 
 
 def _text_changes(old_text: str, new_text: str, show_text: bool) -> Iterator[str]:
-    skipped = commonprefix([old_text, new_text]).count("\n")
+    skipped = old_text.count("\n", 0, _shared_start(old_text, new_text))
     old, new = (
         re.split("(?<=\n)", text)[skipped : skipped + MAX_DIFFED_LINES]
         for text in (old_text, new_text)
@@ -115,8 +114,8 @@ def _text_changes(old_text: str, new_text: str, show_text: bool) -> Iterator[str
 
 
 def _change(line: int, old: str, new: str, show_text: bool) -> str:
-    start = len(commonprefix([old, new]))
-    end = len(commonprefix([old[start:][::-1], new[start:][::-1]]))
+    start = _shared_start(old, new)
+    end = _shared_start(old[start:][::-1], new[start:][::-1])
     place = f"text, line {line}" + (", in white space only" if old.split() == new.split() else "")
     if not show_text:
         removed, added = len(old) - start - end, len(new) - start - end
@@ -126,6 +125,11 @@ def _change(line: int, old: str, new: str, show_text: bool) -> str:
         for text in (old, new)
     )
     return f"{place}:\n  recorded {old}\n  asked    {new}"
+
+
+def _shared_start(old: str, new: str) -> int:
+    unequal = (at for at, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
+    return next(unequal, min(len(old), len(new)))
 
 
 def _shortened(text: str) -> str:

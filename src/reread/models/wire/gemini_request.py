@@ -71,7 +71,7 @@ class _Blob(Struct):
 def decode(call: WireCall, keep_image: KeepImage) -> Request:
     """Raises ValueError for what is malformed or not supported."""
     body = _snake_keys(call.body)
-    body = body.pop("generate_content_request", body)
+    body = convert(body.pop("generate_content_request", body), Json)
     body.pop("model", None)
     if "cached_content" in body:
         raise ValueError("cachedContent is not supported: the archive cannot see what it holds")

@@ -1,0 +1,152 @@
+"""Recording from a slow loopback server, and replaying a script beside vcrpy."""
+
+import asyncio
+import multiprocessing
+import os
+import socket
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+from aiohttp import web
+
+from bench.timing import Result, command_seconds, peer_python, run
+from reread.models.caller import Caller
+from reread.models.live import Live, Provider
+from reread.store.archive import create_archive
+from reread.store.records import Request, user_message
+
+LATENCY = 0.1
+IN_FLIGHT = 64
+RECORDED_CALLS = 64 * 60
+REPLAYED_CALLS = 1000
+VIGNETTE = "A patient presents with fever, cough and a new opacity at the right base. " * 14
+ANSWER = "The findings fit a lobar pneumonia. " * 20
+BODIES = {
+    "gemini": {"candidates": [{"content": {"parts": [{"text": ANSWER}]}, "finishReason": "STOP"}]},
+    "openai": {"choices": [{"index": 0, "message": {"content": ANSWER}, "finish_reason": "stop"}]},
+}
+
+# It uses no SDK, so that the endpoint is measured and not the client.
+FLOOD = f"""
+import asyncio, os, time, aiohttp
+
+async def keep_asking(session, numbers):
+    for number in numbers:
+        messages = [{{"role": "user", "content": f"{{number}}. {VIGNETTE}"}}]
+        url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+        async with session.post(url, json={{"model": "m", "messages": messages}}) as reply:
+            await reply.read()
+
+async def main():
+    key = {{"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}}
+    async with aiohttp.ClientSession(headers=key, raise_for_status=True) as session:
+        await keep_asking(session, [-1])
+        numbers, start = iter(range({RECORDED_CALLS})), time.perf_counter()
+        await asyncio.gather(*(keep_asking(session, numbers) for _ in range({IN_FLIGHT})))
+        print(time.perf_counter() - start)
+
+asyncio.run(main())
+"""
+SCRIPT = f"""
+import openai
+
+client = openai.OpenAI()
+for number in range({REPLAYED_CALLS}):
+    messages = [{{"role": "user", "content": f"{{number}}. {VIGNETTE}"}}]
+    print(client.chat.completions.create(model="m", messages=messages).choices[0].message.content)
+"""
+# vcrpy's default ignores the body, and would hand out replies in order whatever was asked.
+UNDER_VCR = """
+import runpy, sys, vcr
+
+script, cassette, mode = sys.argv[1:]
+with vcr.use_cassette(cassette, record_mode=mode, match_on=["method", "uri", "body"]):
+    runpy.run_path(script)
+"""
+
+
+def measure() -> list[Result]:
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        with _provider(LATENCY):
+            seconds = {
+                "Gemini": _record(folder / "gemini", "gemini"),
+                "OpenAI-compatible": _record(folder / "openai", "openai"),
+                "through `exec`": float(run([*_exec(folder / "exec", "--record"), "-c", FLOOD])),
+            }
+        limit = IN_FLIGHT / LATENCY
+        recording = [
+            Result(f"Recording, {how}", RECORDED_CALLS / taken, "The limit", limit, "/s", 0.9)
+            for how, taken in seconds.items()
+        ]
+        return [*recording, _replay_beside_vcrpy(folder)]
+
+
+def _record(root: Path, provider: Provider) -> float:
+    requests = [
+        Request("m", [user_message(f"{number}. {VIGNETTE}")], {"temperature": 0})
+        for number in range(RECORDED_CALLS + 1)
+    ]
+    live = Live(providers={("m", None): provider}, concurrency=IN_FLIGHT)
+    store = create_archive(root, public=True).public
+    with Caller(store, live) as caller, ThreadPoolExecutor(IN_FLIGHT) as pool:
+        caller.ask(requests.pop())  # Imports the SDK.
+        start = time.perf_counter()
+        list(pool.map(caller.ask, requests))
+        return time.perf_counter() - start
+
+
+def _replay_beside_vcrpy(folder: Path) -> Result:
+    script = folder / "script.py"
+    script.write_text(SCRIPT, encoding="utf-8")
+    under_vcr = [peer_python(), "-c", UNDER_VCR, script, folder / "cassette.yaml"]
+    root = folder / "replay"
+    with _provider(0):
+        printed = run([*under_vcr, "all"])
+        run([*_exec(root, "--record"), script])
+        if run([*_exec(root), script]) != printed:
+            raise AssertionError("reread and vcrpy print different replies")
+        ours = command_seconds([*_exec(root), script], repeats=3)
+        theirs = command_seconds([*under_vcr, "none"], repeats=1)
+    return Result(f"Replaying a script of {REPLAYED_CALLS:,} calls", ours, "vcrpy", theirs, "s", 2)
+
+
+def _exec(root: Path, *options: str) -> list[object]:
+    create_archive(root, public=True)
+    return [sys.executable, "-m", "reread", "-C", root, "exec", *options, "--", sys.executable]
+
+
+@contextmanager
+def _provider(latency: float) -> Iterator[None]:
+    """A server in a process of its own, with every client pointed at it."""
+    with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        server = multiprocessing.get_context("spawn").Process(
+            target=_serve, args=(listener, latency)
+        )
+        server.start()
+        variables = {"OPENAI_BASE_URL": url, "GOOGLE_GEMINI_BASE_URL": url, "no_proxy": "127.0.0.1"}
+        variables |= {"OPENAI_API_KEY": "dummy", "GOOGLE_API_KEY": "dummy"}
+        try:
+            with patch.dict(os.environ, variables):
+                yield
+        finally:
+            server.terminate()
+            server.join()
+
+
+def _serve(listener: socket.socket, latency: float) -> None:
+    async def answer(request: web.Request) -> web.Response:
+        await request.read()
+        await asyncio.sleep(latency)
+        return web.json_response(BODIES["gemini" if "/models/" in request.path else "openai"])
+
+    app = web.Application()
+    app.router.add_post("/{path:.*}", answer)
+    web.run_app(app, sock=listener, print=None, access_log=None)

@@ -1,0 +1,1 @@
+"""The loopback model server that records and replays any program."""

@@ -1,0 +1,132 @@
+"""The HTTP side: loopback only, and only for callers that hold this run's token."""
+
+import asyncio
+import secrets
+import socket
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from http import HTTPStatus
+
+from aiohttp import web
+from msgspec import Struct
+
+from reread.endpoint.draws import Draws
+from reread.endpoint.question import MAX_REQUEST_BYTES, read_question
+from reread.endpoint.routes import Unsupported, check_supported
+from reread.endpoint.session import Session
+from reread.errors import BadInput, Miss, RereadError
+from reread.models.failures import Refused
+from reread.models.wire.translate import encode_reply
+
+THREADS = 256
+"""Started as needed. Most of them wait on a provider."""
+
+
+class Address(Struct, frozen=True):
+    url: str
+    token: str
+
+
+@contextmanager
+def serving(session: Session, port: int = 0) -> Iterator[Address]:
+    """Serves from another thread. On exit, calls in flight finish and are stored."""
+    token = f"reread-{secrets.token_hex(24)}"
+    with (
+        socket.create_server(("127.0.0.1", port)) as listener,
+        ThreadPoolExecutor(THREADS) as threads,
+        asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner,
+    ):
+        done = asyncio.Event()
+        loop = runner.get_loop()
+        serve = _Endpoint(session, token, threads).serve(listener, done)
+        thread = threading.Thread(target=runner.run, args=(serve,))
+        address = Address(f"http://127.0.0.1:{listener.getsockname()[1]}", token)
+        thread.start()
+        try:
+            yield address
+        finally:
+            for caller in session.callers:
+                caller.stop()
+            loop.call_soon_threadsafe(done.set)
+            thread.join()
+
+
+class _Endpoint:
+    def __init__(self, session: Session, token: str, threads: ThreadPoolExecutor) -> None:
+        self._session = session
+        self._token = token.encode()
+        self._threads = threads
+        self._draws = Draws()
+
+    async def serve(self, listener: socket.socket, done: asyncio.Event) -> None:
+        app = web.Application(client_max_size=MAX_REQUEST_BYTES)
+        app.router.add_route("*", "/{path:.*}", self._handle)
+        # Cancelling hands back the draw of a client that timed out, so that its retry gets it.
+        runner = web.AppRunner(
+            app, access_log=None, handler_cancellation=True, auto_decompress=False
+        )
+        await runner.setup()
+        await web.SockSite(runner, listener, backlog=1024).start()
+        await done.wait()
+        await runner.cleanup()
+
+    async def _handle(self, request: web.Request) -> web.Response:
+        if not self._holds_token(request):
+            advice = "use the key that reread put in OPENAI_API_KEY or GEMINI_API_KEY"
+            return _error(HTTPStatus.UNAUTHORIZED, advice)
+        try:
+            check_supported(request.method, request.path)
+            return await self._answer(request)
+        except Unsupported as error:
+            self._session.refuse(Miss(str(error)))
+            return _error(HTTPStatus.BAD_REQUEST, str(error))
+        except web.HTTPRequestEntityTooLarge:
+            message = f"a request is over the limit of {MAX_REQUEST_BYTES >> 20} MiB"
+            self._session.refuse(BadInput(message))
+            return _error(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)
+        except RereadError as error:
+            return _error(_status(error), str(error))
+
+    async def _answer(self, request: web.Request) -> web.Response:
+        session, in_thread = self._session, asyncio.get_running_loop().run_in_executor
+        body = await request.read()
+        try:
+            question = await in_thread(
+                self._threads, read_question, request.path, body, session.deployment
+            )
+        except BadInput as error:
+            session.refuse(error)
+            raise
+        with self._draws.next(question.identity) as draw:
+            reply = await in_thread(self._threads, session.answer, question, draw)
+        kind = "text/event-stream" if question.wire.stream else "application/json"
+        return web.Response(text=encode_reply(question.wire, reply), content_type=kind)
+
+    def _holds_token(self, request: web.Request) -> bool:
+        offered = (
+            request.headers.get("Authorization", "").removeprefix("Bearer "),
+            request.headers.get("x-goog-api-key", ""),
+            request.query.get("key", ""),
+        )
+        return any(
+            secrets.compare_digest(key.encode(errors="replace"), self._token) for key in offered
+        )
+
+
+def _status(error: RereadError) -> int:
+    """Neither SDK retries 412 or 424, and reread has already made the retries worth making."""
+    if isinstance(error, Refused) and error.status and 400 <= error.status < 500:
+        return error.status
+    if isinstance(error, BadInput):
+        return HTTPStatus.BAD_REQUEST
+    return (
+        HTTPStatus.PRECONDITION_FAILED if isinstance(error, Miss) else HTTPStatus.FAILED_DEPENDENCY
+    )
+
+
+def _error(status: int, message: str) -> web.Response:
+    """In a shape that both SDKs read."""
+    error = {"code": status, "message": f"reread: {message}", "type": "reread", "status": "REREAD"}
+    return web.json_response({"error": error}, status=status, headers={"x-should-retry": "false"})

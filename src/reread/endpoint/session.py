@@ -1,0 +1,108 @@
+"""One run of a program against the archive: answers its calls, and remembers how each went."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from copy import copy
+
+from reread.endpoint.question import Question
+from reread.errors import BadInput, Conflict, Miss, RereadError
+from reread.models.caller import Caller
+from reread.models.miss import explain_miss
+from reread.store.canonical import call_key, reply_digest
+from reread.store.records import Reply
+
+MAX_EXPLAINED_MISSES = 3
+"""An explanation reads every recorded request."""
+SHORT_DIGEST = 12
+
+
+class Session:
+    """Thread-safe. `pins` maps the keys of a locked run to the digests of their replies."""
+
+    def __init__(
+        self,
+        callers: Sequence[Caller],
+        *,
+        pins: Mapping[str, str] | None = None,
+        chosen: Sequence[str] = (),
+        deployment: str | None = None,
+        show_text: bool = False,
+    ) -> None:
+        self.callers = callers
+        self.deployment = deployment
+        self.used: dict[str, str] = {}
+        """The digest of each reply given, by key."""
+        self.problems: dict[str, RereadError] = {}
+        """By key, or by message. A call that succeeds on another try is no longer here."""
+        self._pins = pins
+        self._chosen = tuple(chosen)
+        self.show_text = show_text
+        self._explanations = threading.Semaphore(MAX_EXPLAINED_MISSES)
+
+    def answer(self, question: Question, draw: int) -> Reply:
+        key = call_key(question.request, draw) if draw else question.identity
+        try:
+            reply = self._ask(question, draw, key)
+        except Miss as miss:
+            if key not in self.problems:
+                self.refuse(self._explained(miss, question, draw), key)
+            raise Miss(str(self.problems[key])) from None
+        except RereadError as error:
+            self.refuse(error, key)
+            raise
+        self.problems.pop(key, None)
+        self.used[key] = reply_digest(reply)
+        return reply
+
+    def refuse(self, error: RereadError, key: str | None = None) -> None:
+        # A copy has no traceback, which would keep the request's images alive.
+        self.problems[key or str(error)] = copy(error)
+
+    def _ask(self, question: Question, draw: int, key: str) -> Reply:
+        *others, last = self.callers
+        if self._pins is not None and key not in self._pins and last.live is None:
+            raise Miss(f"the locked run made no such call to {question.request.model!r}")
+        for caller in others:
+            with suppress(Miss):
+                return self._ask_one(caller, question, draw, key)
+        return self._ask_one(last, question, draw, key)
+
+    def _ask_one(self, caller: Caller, question: Question, draw: int, key: str) -> Reply:
+        if caller.live and caller.live.gated and question.wire.body.get("store"):
+            raise BadInput("`store` asks the provider to keep the call, and this data is gated")
+        pinned = self._pins.get(key) if self._pins else None
+        request, images, wire = question.request, question.images, question.wire
+        try:
+            reply = caller.ask(request, draw, images=images, pinned=pinned, wire=wire)
+        except Conflict as conflict:
+            pinned = self._choice(conflict, caller.choices(request, draw, images))
+            reply = caller.ask(request, draw, images=images, pinned=pinned, wire=wire)
+        for pixels in images.values():
+            caller.add_image(pixels)
+        return reply
+
+    def _choice(self, conflict: Conflict, replies: list[Reply]) -> str:
+        by_digest = {reply_digest(reply): reply for reply in replies}
+        chosen = [digest for digest in by_digest if digest.startswith(self._chosen)]
+        if len(chosen) == 1:
+            return chosen[0]
+        if not self.show_text:
+            raise Conflict(f"{conflict}. --show-gated lists them.")
+        listed = [
+            f"--choose {digest[:SHORT_DIGEST]}  {(reply.text or '')[-80:]!r}"
+            for digest, reply in by_digest.items()
+        ]
+        raise Conflict("\n  ".join([f"{conflict}. Name one:", *listed]))
+
+    def _explained(self, miss: Miss, question: Question, draw: int) -> Miss:
+        if not self._explanations.acquire(blocking=False):
+            return miss
+        request, store = question.request, self.callers[-1].store
+        first_draws = [question.identity] if draw else []
+        explanation = explain_miss(store, request, draw, self.show_text, first_draws)
+        if store.has_legacy and list(request.settings) != ["temperature"]:
+            explanation += (
+                "\n  A legacy reply fits only a request whose one setting is temperature."
+            )
+        return Miss(f"{miss}. {explanation}")
