@@ -39,7 +39,7 @@ class Commands(click.Group):
             message = "interrupted. Every reply received is kept; run the command again to resume."
             status = Stopped.exit_status
         click.echo(f"reread: {printable(message)}", err=True)
-        ctx.exit(status)
+        raise SystemExit(status)
 
 
 @click.group(

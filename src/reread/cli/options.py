@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+from pathlib import Path
+
 import click
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
@@ -23,3 +25,32 @@ attest = click.option(
 show_gated = click.option(
     "--show-gated", is_flag=True, help="Include gated ids and text in the output."
 )
+
+data = click.option(
+    "--data",
+    multiple=True,
+    metavar="[COHORT=]PATH",
+    help="Where a cohort's data is, or a folder that holds every cohort's `path`. Never recorded.",
+)
+
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Spread the work over this dask.distributed cluster."
+)
+
+attest_cluster = click.option(
+    "--attest-cluster",
+    "cluster_attested",
+    is_flag=True,
+    help="Attest that only people who may see the gated data can reach the cluster.",
+)
+
+
+def complete_study(ctx: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    from reread.study.layout import study_names
+
+    names = study_names(Path(ctx.find_root().params.get("root") or "."))
+    return [name for name in names if name.startswith(typed)]
+
+
+study = click.argument("study", shell_complete=complete_study)
+studies = click.argument("studies", nargs=-1, metavar="[STUDY]...", shell_complete=complete_study)

@@ -1,0 +1,26 @@
+from pathlib import Path
+
+import click
+
+from reread.cli import options
+
+
+@click.command("rescore")
+@options.study
+@options.data
+@options.show_gated
+@options.as_json
+@click.pass_obj
+def command(root: Path, study: str, data: tuple[str, ...], show_gated: bool, as_json: bool) -> None:
+    """Read a study's replies with today's parser, and lock the result.
+
+    It calls no model. Where a new reading changes a later prompt, it says so and changes nothing.
+    """
+    from reread.cli.recording import record
+    from reread.store.archive import Archive
+    from reread.study.layout import named_study
+    from reread.study.places import Places
+    from reread.study.record import Terms, start_recording
+
+    terms = Terms(places=Places.parse(data), show_gated=show_gated, rescore=True, may_call=False)
+    record(start_recording(Archive(root), named_study(root, study), terms), (), as_json)

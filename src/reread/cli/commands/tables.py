@@ -1,0 +1,27 @@
+from pathlib import Path
+
+import click
+
+from reread.cli import options
+
+
+@click.command("tables")
+@options.studies
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["terminal", "markdown", "csv", "latex", "json"], case_sensitive=False),
+    default="terminal",
+    show_default=True,
+)
+@options.as_json
+@click.pass_obj
+def command(root: Path, studies: tuple[str, ...], form: str, as_json: bool) -> None:
+    """Rebuild the tables from the per-case rows, and compare them with the published ones.
+
+    It changes nothing. With no STUDY it takes all that have been run.
+    """
+    from reread.cli.verdicts import check_studies
+    from reread.study.check import check_tables
+
+    check_studies(root, studies, {"tables": check_tables}, "json" if as_json else form)

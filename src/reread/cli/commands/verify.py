@@ -1,0 +1,44 @@
+from pathlib import Path
+
+import click
+
+from reread.cli import options
+from reread.cli.output import say_json
+
+
+@click.command("verify")
+@options.data
+@options.scheduler
+@options.attest_cluster
+@options.show_gated
+@options.as_json
+@click.pass_obj
+def command(
+    root: Path,
+    data: tuple[str, ...],
+    scheduler: str | None,
+    cluster_attested: bool,
+    show_gated: bool,
+    as_json: bool,
+) -> None:
+    """Check that every byte of the archive is the one that was locked.
+
+    It reads everything and writes nothing. Each finding comes with the studies and tables that it
+    touches. Input files are checked where they are at hand.
+    """
+    from reread.cli.verdicts import say_verdict, verdict_json
+    from reread.parallel import check_cluster, open_workers
+    from reread.store.archive import Archive
+    from reread.study.places import Places
+    from reread.study.verify import verify
+
+    archive = Archive(root.absolute())
+    check_cluster(archive.gated in archive.stores, scheduler, cluster_attested)
+    with open_workers(scheduler, heavy=False) as workers:
+        verdict = verify(archive, Places.parse(data), show_gated, workers)
+    if as_json:
+        say_json(verdict_json(verdict))
+    else:
+        say_verdict(verdict)
+    if not verdict.holds:
+        raise SystemExit(1)

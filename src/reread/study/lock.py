@@ -1,0 +1,167 @@
+"""study.lock: everything that a study's result depends on, by digest."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from reread.errors import BadInput, Damage
+from reread.store.archive import Archive
+from reread.store.canonical import canonical_json, decode_json, digest
+from reread.store.checksums import read_checksums
+from reread.store.files import file_digest, inside
+from reread.store.store import Store
+from reread.study.layout import Layout
+
+FORMAT = 1
+MAX_LOCK_BYTES = 256 << 20
+
+
+class CohortLock(Struct, frozen=True, kw_only=True):
+    definition: str
+    """The digest of its settings. While they stand, the stored cases can stand in for the data."""
+    path: str
+    """As the study file gives it."""
+    folder: str | None
+    """The data's folder within the archive. None where it lay outside."""
+    cases: int
+    images_stored: bool
+    inputs: dict[str, str]
+    """Digests by path within the data's folder. Images are pinned by their cases."""
+    exclusions: dict[str, int]
+    facts: dict[str, Any]
+
+
+class ArmLock(Struct, kw_only=True):
+    cohort: str
+    rows: int = 0
+    exclusions: dict[str, int] = {}
+    outcomes: dict[str, int] = {}
+    """How many of its replies were answered, refused, truncated and so on."""
+
+
+class Lock(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    study_file: str
+    parser: int
+    renderer: str | None = None
+    font: str | None = None
+    served: dict[str, str]
+    """The version that answered under each model name."""
+    attested: bool = False
+    """Whoever recorded attested that the endpoint keeps nothing."""
+    cluster_attested: bool = False
+    salt: str | None = None
+    """Makes the public digest of a gated lock impossible to guess."""
+    cohorts: dict[str, CohortLock]
+    arms: dict[str, ArmLock]
+    files: dict[str, str]
+    """Digests of its cases, manifests, rows and tables, by path within the tier."""
+
+    def encoded(self) -> bytes:
+        return msgspec.json.format(canonical_json(self), indent=2) + b"\n"
+
+
+class Locked(Struct, frozen=True):
+    """A study as it was last run. Every file that it hands out has been checked."""
+
+    archive: Archive
+    layout: Layout
+    gated: bool
+    lock: Lock
+
+    @property
+    def name(self) -> str:
+        return self.layout.name
+
+    @property
+    def store(self) -> Store:
+        return self.archive.gated if self.gated else self.archive.public
+
+    def file(self, relative: str) -> Path:
+        if relative not in self.lock.files:
+            raise Damage(f"{self.layout.lock} does not list {relative}. Run `reread verify`.")
+        return _checked(self.store.root, relative, self.lock.files[relative])
+
+    def read(self, relative: str, kind: type[Any]) -> Any:
+        return decode_stored(self.file(relative).read_bytes(), kind, relative)
+
+    def rows_files(self) -> dict[str, Path]:
+        return {arm: self.file(self.layout.rows(arm)) for arm in self.lock.arms}
+
+    def study_file_is_unchanged(self) -> bool:
+        path = inside(self.archive.root, self.layout.study_file)
+        return path.is_file() and file_digest(path) == self.lock.study_file
+
+
+class GatedStoreAbsent(BadInput):
+    """The study is gated, and this copy of the archive holds only its public part."""
+
+
+def is_gated(archive: Archive, layout: Layout) -> bool:
+    return _is_or_was(archive.root, layout.gated_digest) or (
+        inside(archive.gated.root, layout.lock).exists()
+    )
+
+
+def has_been_run(archive: Archive, name: str) -> bool:
+    layout = Layout(name)
+    return is_gated(archive, layout) or _is_or_was(archive.root, layout.lock)
+
+
+def _is_or_was(root: Path, relative: str) -> bool:
+    return inside(root, relative).exists() or relative in read_checksums(root)
+
+
+def find_lock(archive: Archive, name: str) -> Locked | None:
+    """None for a study that has never finished a run."""
+    layout = Layout(name)
+    gated = is_gated(archive, layout)
+    root = archive.gated.root if gated else archive.root
+    listed = read_checksums(root).get(layout.lock)
+    if listed is None:
+        if inside(root, layout.lock).exists():
+            raise Damage(f"{root / layout.lock}: no manifest lists it. Run `reread verify`.")
+        if gated:
+            raise GatedStoreAbsent(f"{name} is gated, and its gated store is not in this copy")
+        return None
+    path = _checked(root, layout.lock, listed)
+    if path.stat().st_size > MAX_LOCK_BYTES:
+        raise Damage(f"{path}: larger than the limit of {MAX_LOCK_BYTES >> 20} MiB")
+    return Locked(archive, layout, gated, decode_lock(path.read_bytes(), str(path)))
+
+
+def open_lock(archive: Archive, name: str) -> Locked:
+    locked = find_lock(archive, name)
+    if locked is None:
+        raise BadInput(f"{name} has not been run yet. Run `reread run {name}`.")
+    return locked
+
+
+def decode_lock(data: bytes, place: str) -> Lock:
+    version = decode_stored(data, dict[str, Any], place).get("format")
+    if version != FORMAT:
+        raise BadInput(f"{place}: format {version!r} is not one that this release of reread reads")
+    lock: Lock = decode_stored(data, Lock, place)
+    return lock
+
+
+def decode_stored(data: bytes, kind: type[Any], place: str) -> Any:
+    try:
+        return decode_json(data, kind)
+    except msgspec.DecodeError as error:
+        raise Damage(f"{place}: not as reread writes it: {error}") from None
+
+
+def gated_digest_of(lock: bytes) -> bytes:
+    return f"{digest(lock)}\n".encode()
+
+
+def _checked(root: Path, relative: str, expected: str) -> Path:
+    path = inside(root, relative)
+    if not path.is_file():
+        raise Damage(f"{path}: is missing. Run `reread verify`.")
+    if file_digest(path) != expected:
+        raise Damage(f"{path}: is not the file that was locked. Run `reread verify`.")
+    return path

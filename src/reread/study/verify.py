@@ -1,0 +1,244 @@
+"""The verify claim: the bytes are the ones that were locked. It writes nothing."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from reread.errors import BadInput, Damage
+from reread.parallel import Workers, batched, ordered_map
+from reread.store.archive import GATED, Archive
+from reread.store.audit import audit
+from reread.store.files import composed, file_digest, inside
+from reread.study.inputs import is_listed, listed_inputs, pinned_files
+from reread.study.layout import Layout, study_names
+from reread.study.lock import GatedStoreAbsent, Locked, find_lock, gated_digest_of
+from reread.study.manifests import locked_cases, locked_drawings, locked_steps
+from reread.study.places import Places
+from reread.study.staging import unfinished
+from reread.study.tabulate import published_tables
+from reread.study.verdict import Claim, Finding, Verdict, counted
+
+FILES_PER_BATCH = 32
+HASHING_THREADS = 4
+
+
+def verify(
+    archive: Archive, places: Places, show_gated: bool = False, workers: Workers | None = None
+) -> Verdict:
+    verdict = Verdict()
+    totals = dict.fromkeys(("files", "calls", "images", "legacy"), 0)
+    for store in archive.stores:
+        report = audit(store, workers.map if workers else None)
+        tier = f"{GATED}/" if store.gated else ""
+        verdict.findings += [Finding(tier + each.path, each.problem) for each in report.findings]
+        verdict.notices += [f"{tier}{each.path}: {each.problem}" for each in report.notices]
+        verdict.notices += [
+            f"{name}: a run was killed while it wrote its results; `reread run {name}` finishes"
+            for name in unfinished(store.root)
+        ]
+        totals = {name: count + report.counts[name] for name, count in totals.items()}
+    names = study_names(archive.root)
+    for name in names:
+        _StudyCheck(archive, name, verdict, places, show_gated, workers).run()
+    nouns = {"files": "file", "calls": "reply", "images": "image", "legacy": "legacy reply"}
+    amounts = [counted(count, nouns[name]) for name, count in totals.items() if count]
+    read = ", ".join([*amounts, counted(len(names), "study")])
+    if verdict.holds:
+        verdict.claims = [Claim("verify", "held", f"the bytes are the locked ones: {read}")]
+    else:
+        verdict.claims = [Claim("verify", "failed", counted(len(verdict.findings), "finding"))]
+        verdict.next_steps = _next_steps(verdict.findings)
+    return verdict
+
+
+def lock_findings(locked: Locked) -> Iterator[Finding]:
+    """Where the public files that a lock is tied to have parted from it."""
+    layout = locked.layout
+    if not locked.study_file_is_unchanged():
+        yield Finding(layout.study_file, "is not the study file that was locked", (locked.name,))
+    if locked.gated:
+        path = inside(locked.archive.root, layout.gated_digest)
+        lock = inside(locked.store.root, layout.lock).read_bytes()
+        if not path.is_file() or path.read_bytes() != gated_digest_of(lock):
+            yield Finding(layout.gated_digest, "does not match the gated lock", (locked.name,))
+
+
+class _StudyCheck:
+    """Adds what only a lock can tell: pinned inputs and replies, and what each finding touches."""
+
+    def __init__(
+        self,
+        archive: Archive,
+        name: str,
+        verdict: Verdict,
+        places: Places,
+        show_gated: bool,
+        workers: Workers | None,
+    ) -> None:
+        self._archive, self._name, self._verdict = archive, name, verdict
+        self._places, self._show_gated, self._workers = places, show_gated, workers
+        self._layout = Layout(name)
+        self._sources: dict[str, tuple[str, ...]] = {}
+
+    def run(self) -> None:
+        locked = None
+        try:
+            if (locked := find_lock(self._archive, self._name)) is None:
+                self._verdict.notices.append(f"{self._name}: has not been run yet")
+        except GatedStoreAbsent as absent:
+            self._verdict.unchecked.append(f"{absent}: its cases, calls, rows and tables")
+        except Damage as damage:
+            if not self._verdict.findings:
+                self._verdict.findings.append(Finding(self._layout.lock, str(damage)))
+        if locked:
+            self._check(locked)
+        own = (f"{self._layout.folder}/", f"manifests/{self._name}.")
+        self._touch(lambda path: path.removeprefix(f"{GATED}/").startswith(own), None)
+
+    def _check(self, locked: Locked) -> None:
+        tier = f"{GATED}/" if locked.gated else ""
+        for finding in lock_findings(locked):
+            self._add(finding.path, finding.problem, None)
+        for relative in locked.lock.files:
+            try:
+                locked.file(relative)
+            except (Damage, BadInput):
+                self._add(tier + relative, "is not the file that the lock names", ())
+        # Each of these reads a locked file, whose damage is by now a finding.
+        with suppress(Damage):
+            self._sources = {table.id: table.sources for table in published_tables(locked)}
+        for arm in locked.lock.arms:
+            self._touch((tier + self._layout.rows(arm)).__eq__, [arm])
+        for check in (self._check_replies, self._check_images, self._check_inputs):
+            with suppress(Damage):
+                check(locked, tier)
+
+    def _check_replies(self, locked: Locked, tier: str) -> None:
+        lost: dict[str, int] = {}
+        for step in locked_steps(locked):
+            try:
+                found = locked.store.pinned(step.key, step.reply) is not None
+            except Damage:
+                found = False
+            if not found:
+                lost[step.arm] = lost.get(step.arm, 0) + 1
+        if lost:
+            problem = f"the replies of {counted(sum(lost.values()), 'step')} cannot be read"
+            self._lost_from_cache(f"{tier}cache/calls", tier + self._layout.calls, problem, lost)
+
+    def _check_images(self, locked: Locked, tier: str) -> None:
+        if locked.lock.font:
+            self._touch(lambda path: path.startswith("vendor/"), None)
+        lost = set()
+        for drawing in locked_drawings(locked):
+            try:
+                stored = locked.lock.cohorts[drawing.cohort].images_stored
+                if stored and not locked.store.has_image(drawing.source):
+                    lost.add(drawing.cohort)
+                elif stored and self._verdict.findings:
+                    locked.store.image(drawing.source)
+            except Damage:
+                lost.add(drawing.cohort)
+        if lost:
+            arms = [name for name, arm in locked.lock.arms.items() if arm.cohort in lost]
+            problem = "some of its source images cannot be read"
+            self._lost_from_cache(f"{tier}cache/images", tier + self._layout.pixels, problem, arms)
+
+    def _lost_from_cache(self, packs: str, manifest: str, why: str, arms: Iterable[str]) -> None:
+        if not self._touch(lambda path: path.startswith(packs), arms):
+            self._add(manifest, f"{why} from cache/", arms)
+
+    def _check_inputs(self, locked: Locked, _tier: str) -> None:
+        self._touch(set(listed_inputs(locked)).__contains__, None)
+        for name, cohort in locked.lock.cohorts.items():
+            arms = [arm for arm, lock in locked.lock.arms.items() if lock.cohort == name]
+            folder = self._places.folder(self._archive.root, name, cohort)
+            files = pinned_files(cohort, locked_cases(locked, name))
+            absent = 0 if folder else sum(1 for _ in files)
+            for number, (path, state) in enumerate(self._states(folder, files), 1):
+                absent += state == "absent" and not is_listed(cohort)
+                if state == "changed":
+                    given = self._places.given(name, cohort.path) or cohort.folder is None
+                    place = str(folder / path) if folder and given else f"{cohort.folder}/{path}"
+                    # A gated image's or report's path holds its ids. A table's name holds none.
+                    if locked.gated and not self._show_gated and _may_name_a_case(path):
+                        place = f"input file #{number} of cohort {name} (--show-gated names it)"
+                    problem = "is not the input file that was locked"
+                    self._add(composed(place.removeprefix("./")), problem, arms)
+            if absent:
+                self._verdict.unchecked.append(
+                    f"{self._name}: {counted(absent, 'input file')} of cohort {name}, absent here "
+                    f"(--data {name}=PATH says where)"
+                )
+
+    def _states(
+        self, folder: Path | None, files: Iterable[tuple[str, str]]
+    ) -> Iterator[tuple[str, str]]:
+        if folder is None:
+            return
+        batches = ((folder.absolute(), batch) for batch in batched(files, FILES_PER_BATCH))
+        with ThreadPoolExecutor(HASHING_THREADS) as threads:
+            executor, count = self._workers or (threads, HASHING_THREADS)
+            for states in ordered_map(executor, _states_of, batches, 2 * count):
+                yield from states
+
+    def _add(self, path: str, problem: str, arms: Iterable[str] | None) -> None:
+        if not any(finding.path == path for finding in self._verdict.findings):
+            self._verdict.findings.append(Finding(path, problem))
+        self._touch(path.__eq__, arms)
+
+    def _touch(self, matches: Callable[[str], bool], arms: Iterable[str] | None) -> bool:
+        """Marks findings as touching the tables that read these arms, or all if none are named."""
+        named = None if arms is None else set(arms)
+        prefix = f"{self._name}/"
+        tables = [
+            prefix + table
+            for table, sources in self._sources.items()
+            if named is None or named.intersection(sources)
+        ]
+        findings = self._verdict.findings
+        matching = [index for index, finding in enumerate(findings) if matches(finding.path)]
+        for index in matching:
+            finding = findings[index]
+            known = any(table.startswith(prefix) for table in finding.tables)
+            findings[index] = replace(
+                finding,
+                studies=tuple(dict.fromkeys((*finding.studies, self._name))),
+                tables=finding.tables if known else (*finding.tables, *tables),
+            )
+        return bool(matching)
+
+
+def _states_of(order: tuple[Path, list[tuple[str, str]]]) -> list[tuple[str, str]]:
+    folder, files = order
+    states = []
+    for relative, pinned in files:
+        path = inside(folder, relative)
+        if not path.is_file():
+            states.append((relative, "absent"))
+        else:
+            states.append((relative, "sound" if file_digest(path) == pinned else "changed"))
+    return states
+
+
+def _may_name_a_case(path: str) -> bool:
+    return "/" in path or not path.removesuffix(".gz").endswith((".csv", ".jsonl", ".parquet"))
+
+
+def _next_steps(findings: list[Finding]) -> list[str]:
+    edited = sorted(
+        {
+            study
+            for finding in findings
+            if finding.path.endswith("/study.toml") or "input file" in finding.problem
+            for study in finding.studies
+        }
+    )
+    restore = "Restore the files from git, or from a sound copy: `reread repair --from COPY`."
+    return [restore] + [
+        f"If you meant to change {study} or its data, `reread run {study}` locks it anew."
+        for study in edited
+    ]
