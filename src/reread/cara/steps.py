@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from reread.answers.plain import without_thoughts
 from reread.cara.grounded import before_stance, without_labels
@@ -51,5 +52,6 @@ def _pieces(text: str) -> list[str]:
     return _SENTENCE_END.split(text)
 
 
+@lru_cache(maxsize=1024)  # a reply is searched for every peer, in every later round
 def _words(text: str) -> str:
     return " ".join(without_labels(_EMPHASIS.sub("", text)).split())
