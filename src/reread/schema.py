@@ -37,7 +37,7 @@ def read_toml(path: Path, kind: type[T]) -> T:
 def convert(data: Any, kind: type[T]) -> T:
     try:
         return msgspec.convert(data, kind)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, BadInput) as error:
         # msgspec names neither the keys of tables nor the valid choices.
         raise BadInput(_locate(data, inspect.type_info(kind), "") or str(error)) from None
 

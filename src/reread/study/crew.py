@@ -8,10 +8,10 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from reread.models.cost import Spent
+from reread.models.cost import Spent, total_spent
 from reread.parallel import Workers, batched, ordered_map
 from reread.study.job import Job, Result, Task
-from reread.study.work import open_caller, total_spent, work_on
+from reread.study.work import open_caller, work_on
 
 CASES_PER_BATCH = 64
 CASES_AHEAD_PER_THREAD = 64

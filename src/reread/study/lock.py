@@ -82,7 +82,7 @@ class Locked(Struct, frozen=True):
     def file(self, relative: str) -> Path:
         if relative not in self.lock.files:
             raise Damage(f"{self.layout.lock} does not list {relative}. Run `reread verify`.")
-        return _checked(self.store.root, relative, self.lock.files[relative])
+        return checked_file(self.store.root, relative, self.lock.files[relative])
 
     def read(self, relative: str, kind: type[Any]) -> Any:
         return decode_stored(self.file(relative).read_bytes(), kind, relative)
@@ -126,7 +126,7 @@ def find_lock(archive: Archive, name: str) -> Locked | None:
         if gated:
             raise GatedStoreAbsent(f"{name} is gated, and its gated store is not in this copy")
         return None
-    path = _checked(root, layout.lock, listed)
+    path = checked_file(root, layout.lock, listed)
     if path.stat().st_size > MAX_LOCK_BYTES:
         raise Damage(f"{path}: larger than the limit of {MAX_LOCK_BYTES >> 20} MiB")
     return Locked(archive, layout, gated, decode_lock(path.read_bytes(), str(path)))
@@ -158,7 +158,7 @@ def gated_digest_of(lock: bytes) -> bytes:
     return f"{digest(lock)}\n".encode()
 
 
-def _checked(root: Path, relative: str, expected: str) -> Path:
+def checked_file(root: Path, relative: str, expected: str) -> Path:
     path = inside(root, relative)
     if not path.is_file():
         raise Damage(f"{path}: is missing. Run `reread verify`.")

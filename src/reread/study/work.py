@@ -3,7 +3,6 @@
 from reread.cohorts.case import Case
 from reread.errors import BadInput
 from reread.models.caller import Caller
-from reread.models.cost import Spent
 from reread.protocols.alone import ask_alone
 from reread.protocols.ask import Excluded, Row
 from reread.store.archive import Archive
@@ -56,12 +55,3 @@ def _row(job: Job, task: Task, asker: Asker) -> Row:
 
 def _is_wrong(case: Case, choice: int | None) -> bool:
     return None not in (choice, case.answer) and choice != case.answer
-
-
-def total_spent(parts: list[Spent]) -> Spent:
-    sums = {}
-    for name in Spent.__struct_fields__:
-        known = [value for part in parts if (value := getattr(part, name)) is not None]
-        if known:
-            sums[name] = sum(known)
-    return Spent(**sums)
