@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -107,9 +108,10 @@ def _replay_beside_vcrpy(folder: Path) -> Result:
     script.write_text(SCRIPT, encoding="utf-8")
     under_vcr = [peer_python(), "-c", UNDER_VCR, script, folder / "cassette.yaml"]
     root = folder / "replay"
-    with _provider(0):
+    with _provider(0) as server:
         printed = run([*under_vcr, "all"])
         run([*_exec(root, "--record"), script])
+        server.terminate()
         if run([*_exec(root), script]) != printed:
             raise AssertionError("reread and vcrpy print different replies")
         ours = command_seconds([*_exec(root), script], repeats=3)
@@ -123,7 +125,7 @@ def _exec(root: Path, *options: str) -> list[object]:
 
 
 @contextmanager
-def _provider(latency: float) -> Iterator[None]:
+def _provider(latency: float) -> Iterator[BaseProcess]:
     """A server in a process of its own, with every client pointed at it."""
     with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -135,7 +137,7 @@ def _provider(latency: float) -> Iterator[None]:
         variables |= {"OPENAI_API_KEY": "dummy", "GOOGLE_API_KEY": "dummy"}
         try:
             with patch.dict(os.environ, variables):
-                yield
+                yield server
         finally:
             server.terminate()
             server.join()

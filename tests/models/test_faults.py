@@ -1,5 +1,6 @@
 """Odd replies are kept for what they are. Failures are never kept."""
 
+import base64
 import gzip
 import json
 import random
@@ -12,8 +13,11 @@ import pytest
 from reread.errors import BadInput, Stopped
 from reread.models import upstream
 from reread.models.caller import Caller
-from reread.models.environment import Secrets, find_server
+from reread.models.environment import Secrets, Server, find_server
 from reread.models.failures import from_status
+from reread.models.providers import envelope_for
+from reread.models.transport import proxy_for
+from reread.models.wire.call import WireCall
 from reread.store.archive import Archive
 from tests.support.calls import everything_in, in_turn, question
 from tests.support.provider import DUMMY_KEY, Raw, Said, failure, fake_provider
@@ -66,7 +70,7 @@ def test_an_oversized_reply_is_refused_however_well_it_compresses(serve, recorde
 
 
 def test_a_server_that_throttles_stalls_drops_and_babbles(store, serve, recorder, monkeypatch):
-    monkeypatch.setattr("reread.models.transport.TIMEOUT_SECONDS", 0.3)
+    monkeypatch.setenv("REREAD_TIMEOUT", "0.3")
     chance, released = random.Random(1), threading.Event()
 
     def answer(prompt):
@@ -89,13 +93,14 @@ def test_a_server_that_throttles_stalls_drops_and_babbles(store, serve, recorder
     )
 
 
-def test_the_servers_delay_is_waited_out(serve, recorder, monkeypatch):
+def test_the_servers_delay_is_waited_out(serve, recorder, monkeypatch, caplog):
     waits = []
     monkeypatch.setattr(upstream.Upstream, "_sleep", lambda _, seconds: waits.append(seconds))
     serve(in_turn(failure(429, retry_after=None, details=[{"retryDelay": "7s"}]), "A"))
     with recorder() as caller:
         assert caller.ask(question()).text == "A"
     assert waits[0] == 7
+    assert "a wait of 7 s" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -210,6 +215,42 @@ def test_loopback_calls_skip_the_proxy(serve, recorder, monkeypatch):
             monkeypatch.delenv(name, raising=False)
         caller.ask(question())
     assert (len(server.requests), proxy.requests) == (1, [])
+    assert proxy_for(Server("openai", "http://models.invalid/v1", "")) == proxy.url
+
+
+def test_an_sdk_signs_every_call_alike_so_that_once_is_enough(provider):
+    call = WireCall(provider, "small", {})
+    one, other = (
+        envelope_for(Server(provider, f"http://127.0.0.1:{n}", "k"), call) for n in (1, 2)
+    )
+    assert one.headers == other.headers
+    assert provider.replace("gemini", "genai") in one.headers["user-agent"].lower()
+
+
+def test_a_password_in_the_address_signs_in_and_is_not_printed(serve, recorder, monkeypatch):
+    server = serve(lambda prompt: failure(401, str(prompt.headers["authorization"])))
+    for name in ("OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"):
+        monkeypatch.setenv(name, server.environment[name].replace("//", "//ward:pass-4e1b77@"))
+    with recorder() as caller, pytest.raises(Stopped) as stop:
+        caller.ask(question())
+    signature = base64.b64encode(b"ward:pass-4e1b77").decode()
+    assert server.requests[0].headers["authorization"] == f"Basic {signature}"
+    assert signature not in str(stop.value)
+    assert "4e1b77" not in str(stop.value)
+
+
+def test_a_server_that_is_down_stops_the_run(recorder, monkeypatch):
+    with fake_provider() as server:
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, value)
+    with recorder() as caller, pytest.raises(Stopped, match="failed connection"):
+        caller.ask(question())
+
+
+@pytest.mark.parametrize("name", ["../files", "m?x=y", "m#x", "m\n", "\ud83e", ""])
+def test_a_model_name_cannot_steer_the_address(name):
+    with pytest.raises(BadInput, match="name"):
+        envelope_for(Server("gemini", "http://127.0.0.1:1", "k"), WireCall("gemini", name, {}))
 
 
 @pytest.mark.parametrize(

@@ -45,8 +45,6 @@ def wire_call(path: str, body: bytes) -> WireCall:
     document = parse_object(body)
     if gemini := _GEMINI.fullmatch(path):
         method = gemini["method"]
-        if ".." in gemini["model"]:
-            raise ValueError("that is no model's name")
         operation = method if method in _MEASURING else None
         stream = method == "streamGenerateContent"
         return WireCall("gemini", gemini["model"], document, operation, stream, gemini["version"])

@@ -3,10 +3,9 @@
 import asyncio
 import secrets
 import socket
-import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from http import HTTPStatus
 
 from aiohttp import web
@@ -17,6 +16,7 @@ from reread.endpoint.question import MAX_REQUEST_BYTES, read_question
 from reread.endpoint.routes import Unsupported, check_supported
 from reread.endpoint.session import Session
 from reread.errors import BadInput, Miss, RereadError
+from reread.models.background import BackgroundLoop
 from reread.models.failures import Refused
 from reread.models.wire.translate import encode_reply
 
@@ -35,22 +35,16 @@ def serving(session: Session, port: int = 0) -> Iterator[Address]:
     token = f"reread-{secrets.token_hex(24)}"
     with (
         socket.create_server(("127.0.0.1", port)) as listener,
+        closing(BackgroundLoop()) as loop,
         ThreadPoolExecutor(THREADS) as threads,
-        asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner,
     ):
-        done = asyncio.Event()
-        loop = runner.get_loop()
-        serve = _Endpoint(session, token, threads).serve(listener, done)
-        thread = threading.Thread(target=runner.run, args=(serve,))
-        address = Address(f"http://127.0.0.1:{listener.getsockname()[1]}", token)
-        thread.start()
+        runner = loop.run(_Endpoint(session, token, threads).start(listener))
         try:
-            yield address
+            yield Address(f"http://127.0.0.1:{listener.getsockname()[1]}", token)
         finally:
             for caller in session.callers:
                 caller.stop()
-            loop.call_soon_threadsafe(done.set)
-            thread.join()
+            loop.run(runner.cleanup())
 
 
 class _Endpoint:
@@ -60,7 +54,7 @@ class _Endpoint:
         self._threads = threads
         self._draws = Draws()
 
-    async def serve(self, listener: socket.socket, done: asyncio.Event) -> None:
+    async def start(self, listener: socket.socket) -> web.AppRunner:
         app = web.Application(client_max_size=MAX_REQUEST_BYTES)
         app.router.add_route("*", "/{path:.*}", self._handle)
         # Cancelling hands back the draw of a client that timed out, so that its retry gets it.
@@ -69,8 +63,7 @@ class _Endpoint:
         )
         await runner.setup()
         await web.SockSite(runner, listener, backlog=1024).start()
-        await done.wait()
-        await runner.cleanup()
+        return runner
 
     async def _handle(self, request: web.Request) -> web.Response:
         if not self._holds_token(request):

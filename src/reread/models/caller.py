@@ -141,7 +141,7 @@ class Caller:
             self._versions.admit_call_to_google(request)
         # An archive that cannot be written must fail before a call is paid for.
         self._open_writer()
-        with line.slot(), self._account.reserving(request):
+        with self._account.reserving(request), line.slot():
             wire = wire or encode_request(
                 upstream.server.provider, request, lambda digest: self._pixels(images, digest)
             )

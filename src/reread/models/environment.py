@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import re
+from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
@@ -66,6 +67,14 @@ def _check_url(url: str, variable: str) -> None:
         raise BadInput(f"{variable} is not an HTTP address, {example}")
 
 
+def timeout_seconds() -> float:
+    """For one attempt at a call."""
+    given = os.environ.get("REREAD_TIMEOUT", "600").strip()
+    if not re.fullmatch(r"\d{1,6}(\.\d+)?", given) or float(given) == 0:
+        raise BadInput("REREAD_TIMEOUT is not a number of seconds above 0")
+    return float(given)
+
+
 def is_loopback(url: str) -> bool:
     host = urlsplit(url).hostname or ""
     try:
@@ -103,7 +112,9 @@ class Secrets:
 
 
 def _inside_url(url: str) -> list[str]:
-    signed_in = re.search(r"//(?:[^/:]*:)?([^/]*)@", url)
     query = parse_qsl(url.partition("?")[2])
     values = [value for name, value in query if "version" not in name]
-    return [*values, unquote(signed_in[1])] if signed_in else values
+    if signed_in := re.search("//([^/]*)@", url):
+        pair = unquote(signed_in[1])
+        values += [pair.split(":", 1)[-1], b64encode(pair.encode()).decode()]
+    return values

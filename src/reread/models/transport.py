@@ -1,52 +1,72 @@
-"""The HTTP client that both SDKs are given."""
+"""Posts a body and reads the whole reply, within limits of size and time."""
 
-import time
-from contextlib import closing
-from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
+import aiohttp
 import httpx2
 
-from reread.models.environment import is_loopback
+from reread.models.background import BackgroundLoop
+from reread.models.environment import Server, is_loopback, timeout_seconds
 from reread.models.failures import Failure, Refused, from_status
+from reread.models.providers import Envelope
 
 MAX_REPLY_BYTES = 32 << 20
-TIMEOUT_SECONDS = 600.0
+CONNECT_SECONDS = 10.0
 
 
-class BoundedClient(httpx2.Client):
-    """Reads a whole reply within limits of size and time, and raises every fault as a Failure.
+class Transport:
+    """Thread-safe. Raises every fault as a Failure."""
 
-    Redirects are not followed: they would carry a key or gated text to a host nobody named.
-    """
+    def __init__(self, server: Server) -> None:
+        timeout = timeout_seconds()
+        self._loop = BackgroundLoop()
+        self._session = self._loop.run(_open_session(server, timeout))
 
-    def __init__(self, url: str) -> None:
-        super().__init__(
-            params=httpx2.URL(url).params,
-            timeout=httpx2.Timeout(TIMEOUT_SECONDS, connect=10),
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-            # With HTTP_PROXY set, even a request to 127.0.0.1 would go to the proxy.
-            trust_env=not is_loopback(url),
-        )
+    def close(self) -> None:
+        self._loop.run(self._session.close())
+        self._loop.close()
 
-    def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        deadline = time.monotonic() + TIMEOUT_SECONDS
-        body = bytearray()
+    def post(self, envelope: Envelope, body: bytes) -> str:
         try:
-            sent = super().send(request, stream=True, follow_redirects=False)
-            with closing(sent) as response:
-                for piece in response.iter_bytes():
-                    body += piece
-                    if len(body) > MAX_REPLY_BYTES:
-                        raise Refused(f"a reply over the limit of {MAX_REPLY_BYTES >> 20} MiB")
-                    if time.monotonic() > deadline:
-                        raise Failure(f"no whole reply in {TIMEOUT_SECONDS:g} seconds")
-        except httpx2.RequestError as error:
-            raise Failure(
-                f"a failed connection ({type(error).__name__})", said=str(error)
-            ) from None
-        if response.status_code != httpx2.codes.OK:
-            raise from_status(response.status_code, response.headers, body.decode(errors="replace"))
-        try:
-            return httpx2.Response(response.status_code, text=body.decode(), request=request)
+            return self._loop.run(self._post(envelope, body)).decode()
         except UnicodeDecodeError:
             raise Failure("a reply that is not UTF-8") from None
+        except (aiohttp.ClientError, OSError) as error:
+            cause = "a timeout" if isinstance(error, TimeoutError) else "a failed connection"
+            # Some of aiohttp's messages quote the whole address, or a proxy's with its password.
+            said = getattr(error, "strerror", None) or type(error).__name__
+            raise Failure(cause, said=said) from None
+
+    async def _post(self, envelope: Envelope, body: bytes) -> bytearray:
+        received = bytearray()
+        # A redirect would carry a key, or gated text, to a host that nobody named.
+        async with self._session.post(
+            envelope.url, data=body, headers=envelope.headers, allow_redirects=False
+        ) as response:
+            async for piece in response.content.iter_any():
+                received += piece
+                if len(received) > MAX_REPLY_BYTES:
+                    raise Refused(f"a reply over the limit of {MAX_REPLY_BYTES >> 20} MiB")
+        if response.status != 200:
+            raise from_status(response.status, response.headers, received.decode(errors="replace"))
+        return received
+
+
+async def _open_session(server: Server, timeout: float) -> aiohttp.ClientSession:
+    # The SDKs' own choice of certificates, which works where Python's default finds none.
+    certificates = httpx2.create_ssl_context() if urlsplit(server.url).scheme == "https" else True
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, ssl=certificates),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        proxy=proxy_for(server),
+        timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=CONNECT_SECONDS),
+    )
+
+
+def proxy_for(server: Server) -> str | None:
+    proxies = getproxies()
+    proxy = proxies.get(urlsplit(server.url).scheme) or proxies.get("all")
+    if not proxy or is_loopback(server.url) or proxy_bypass(server.address):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"

@@ -1,6 +1,7 @@
 """One model server: retries, and replies that are sound and free of credentials."""
 
 import json
+import logging
 import os
 import threading
 import time
@@ -10,8 +11,8 @@ from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponent
 from reread.errors import BadInput, Stopped
 from reread.models.environment import Secrets, Server
 from reread.models.failures import Failure, Refused
-from reread.models.providers import connect
-from reread.models.transport import BoundedClient
+from reread.models.providers import Envelope, envelope_for
+from reread.models.transport import Transport
 from reread.models.wire.call import WireCall
 from reread.models.wire.translate import as_document, decode_reply
 from reread.store.records import Reply
@@ -20,7 +21,10 @@ ATTEMPTS = 6
 THROTTLED_ATTEMPTS = 12
 """A server that names a delay expects to recover."""
 FIRST_WAIT_SECONDS = 0.5
+LONG_WAIT_SECONDS = 5
 MAX_QUOTED_CHARACTERS = 500
+
+_log = logging.getLogger("reread")
 
 
 class Upstream:
@@ -29,8 +33,8 @@ class Upstream:
         self._gated = gated
         self._stopping = stopping
         self._secrets = Secrets(os.environ)
-        self._client = BoundedClient(server.url)
-        self._send = connect(server, self._client)
+        self._transport = Transport(server)
+        self._addressing = threading.Lock()
         self._quiet_until = 0.0
         self._backoff = wait_exponential_jitter(FIRST_WAIT_SECONDS, jitter=FIRST_WAIT_SECONDS)
         self._retrying = Retrying(
@@ -42,20 +46,23 @@ class Upstream:
         )
 
     def close(self) -> None:
-        self._client.close()
+        self._transport.close()
 
     def ask(self, call: WireCall) -> Reply:
-        if self._secrets.found_in(json.dumps(call.body)):
+        sent = json.dumps(call.body)
+        if self._secrets.found_in(sent):
             raise BadInput("the request holds an API key, and so was neither sent nor stored")
+        with self._addressing:
+            envelope = envelope_for(self.server, call)
         try:
-            return self._retrying(self._attempt, call)
+            return self._retrying(self._attempt, call, envelope, sent.encode())
         except Failure as failure:
             raise self._worded(failure, call) from None
 
-    def _attempt(self, call: WireCall) -> Reply:
+    def _attempt(self, call: WireCall, envelope: Envelope, sent: bytes) -> Reply:
         if (quiet := self._quiet_until - time.monotonic()) > 0:
             self._sleep(quiet)
-        body = self._secrets.scrub(self._send(call))
+        body = self._secrets.scrub(self._transport.post(envelope, sent))
         try:
             # A key may also be echoed with escapes, or split between two chunks.
             plain = json.dumps(as_document(call.protocol, body))
@@ -69,6 +76,8 @@ class Upstream:
         if delay is None:
             return self._backoff(state)
         # The limit is the server's, so the other threads wait too.
+        if delay >= LONG_WAIT_SECONDS and time.monotonic() > self._quiet_until:
+            _log.warning("%s asks for a wait of %.0f s.", self.server.address, delay)
         self._quiet_until = max(self._quiet_until, time.monotonic() + delay)
         return delay
 

@@ -70,7 +70,12 @@ def conclude(lines: list[str], status: int) -> None:
 @click.argument("program", nargs=-1, required=True, metavar="-- COMMAND...")
 @click.pass_obj
 def command(
-    root: Path, program: tuple[str, ...], name: str | None, outputs: tuple[Path, ...], **terms: Any
+    root: Path,
+    /,
+    program: tuple[str, ...],
+    name: str | None,
+    outputs: tuple[Path, ...],
+    **terms: Any,
 ) -> None:
     """Run any program against the archive.
 

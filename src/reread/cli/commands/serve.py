@@ -19,7 +19,7 @@ from reread.cli.output import remark, say, say_json
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default a free one.")
 @options.as_json
 @click.pass_obj
-def command(root: Path, port: int, as_json: bool, **given: Any) -> None:
+def command(root: Path, /, port: int, as_json: bool, **given: Any) -> None:
     """Keep the endpoint of `exec` up, for a notebook.
 
     Prints the environment variables to set there, and serves until Ctrl-C.
