@@ -1,6 +1,7 @@
 """Rows as SQL tables, each loaded when a query first names it."""
 
 import json
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,8 @@ from reread.schema import not_one_of
 from reread.tables.sandbox import SANDBOX, OverLimit, Result
 from reread.tables.spec import quoted
 from reread.tables.sql_check import sources_read
+
+BEYOND_64_BITS = re.compile(r": ?\d{19}")  # such as a hashed id, which must not load as NULL
 
 ReadSource = Callable[[str], str]
 """From a source's name to its rows, as a JSON array of objects."""
@@ -62,7 +65,8 @@ class Database:
         if len({column.lower() for column in shape}) < len(shape):
             raise BadInput(f"{name}: two columns have names that differ only in letter case")
         create = f"CREATE TABLE {quoted(name)} AS SELECT unnest(from_json(?, ?), max_depth := 2)"
-        SANDBOX.execute(create, rows, json.dumps([_signed(shape)]))
+        integer = "HUGEINT" if BEYOND_64_BITS.search(rows) else "BIGINT"
+        SANDBOX.execute(create, rows, json.dumps([_signed(shape, integer)]))
         return list(shape)
 
     def drop_all(self) -> None:
@@ -74,13 +78,13 @@ def about(sources: Collection[str], error: BadInput) -> BadInput:
     return type(error)(f"{' and '.join(sources)}: {error}") if sources else error
 
 
-def _signed(shape: Any) -> Any:
+def _signed(shape: Any, integer: str) -> Any:
     """DuckDB takes 0 and 1 for unsigned, and then cannot subtract one from the other."""
     if isinstance(shape, dict):
-        return {name: _signed(inner) for name, inner in shape.items()}
+        return {name: _signed(inner, integer) for name, inner in shape.items()}
     if isinstance(shape, list):
-        return [_signed(inner) for inner in shape]
-    return "HUGEINT" if shape == "UBIGINT" else shape
+        return [_signed(inner, integer) for inner in shape]
+    return integer if shape in ("UBIGINT", "HUGEINT") else shape
 
 
 @contextmanager
