@@ -54,8 +54,8 @@ endef
 	@$(call install,.venv,requirements/dev.txt)
 	@touch $@
 
-.venv-bench/.bench: pyproject.toml requirements/runtime.txt requirements/bench.txt
-	$(call environment,.venv-bench)
+.venv-bench/.bench: requirements/bench.txt
+	@test -d .venv-bench || $(PYTHON) -m venv .venv-bench
 	@$(call install,.venv-bench,requirements/bench.txt)
 	@touch $@
 

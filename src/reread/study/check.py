@@ -1,13 +1,23 @@
 """Checks a locked study: its tables from its rows and, for replay, its rows from its calls."""
 
+import re
 from collections.abc import Callable
 
 from reread.errors import Damage
 from reread.store.archive import Archive
 from reread.study.lock import GatedStoreAbsent, Locked, open_lock
-from reread.study.tabulate import cells_by_id, moved_cells, published_tables, rebuild_tables
+from reread.study.tabulate import (
+    TABLE_FILES,
+    cells_by_id,
+    moved_cells,
+    published_tables,
+    rebuild_tables,
+)
 from reread.study.verdict import Claim, ClaimName, Finding, Verdict, counted
 from reread.study.verify import lock_findings
+from reread.tables.result import Table
+
+_NUMBER = re.compile(rb"[-+]?[0-9][0-9.]*")
 
 Check = Callable[[Locked, Verdict], None]
 
@@ -40,11 +50,9 @@ def check_study(archive: Archive, name: str, checks: dict[ClaimName, Check]) -> 
 
 
 def check_tables(locked: Locked, verdict: Verdict) -> None:
-    for relative in locked.lock.files:
-        if relative.startswith(locked.layout.tables("")):
-            locked.file(relative)
-    tables = rebuild_tables(locked)
-    moved = dict(moved_cells(published_tables(locked), tables))
+    tables, published = rebuild_tables(locked), published_tables(locked)
+    moved = dict(moved_cells(published, tables))
+    misprinted = _check_printed_forms(locked, published, verdict)
     verdict.tables = tables
     verdict.findings += [
         Finding(f"cell {cell}", f"does not follow from the rows: {how}")
@@ -53,6 +61,30 @@ def check_tables(locked: Locked, verdict: Verdict) -> None:
     cells = counted(len(cells_by_id(tables)), "cell")
     if moved:
         verdict.claims.append(Claim("tables", "failed", f"{len(moved):,} of {cells} differ"))
+    elif misprinted:
+        verdict.claims.append(Claim("tables", "failed", "a printed table has other numbers"))
     else:
         summary = f"{cells} in {counted(len(tables), 'table')} from the locked rows"
         verdict.claims.append(Claim("tables", "held", summary))
+
+
+def _check_printed_forms(locked: Locked, tables: list[Table], verdict: Verdict) -> bool:
+    """A later release may lay a table out otherwise, which is no fault of the archive's."""
+    from reread.tables.formats import render
+
+    before = len(verdict.findings)
+    for form, file in TABLE_FILES.items():
+        relative = locked.layout.tables(file)
+        stored, printed = locked.file(relative).read_bytes(), render(tables, form).encode()
+        if stored == printed or form == "json":
+            continue
+        if _NUMBER.sub(b"", stored) == _NUMBER.sub(b"", printed):
+            verdict.findings.append(
+                Finding(relative, "prints other numbers than tables.json holds")
+            )
+        else:
+            verdict.unchecked.append(
+                f"{relative} is not laid out as this release prints it. Take the numbers from "
+                f"`reread tables {locked.name} --format {form}`."
+            )
+    return len(verdict.findings) > before

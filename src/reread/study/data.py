@@ -23,6 +23,8 @@ class Selected(Struct, frozen=True):
     folder: Path | None
     """None where the data is absent, and the cases are those of the last run."""
     warnings: Iterable[str] = ()
+    is_new: bool = False
+    """Whether it is the user's own data, and not the same as at the last run."""
 
 
 def select_cases(
@@ -58,7 +60,8 @@ def select_cases(
     )
     changed = earlier and any(earlier.inputs.get(path, new) != new for path, new in inputs.items())
     warnings = ["its data has changed since the last run"] if changed else []
-    return Selected(loaded.cases, lock, loaded.folder, [*warnings, *loaded.warnings])
+    is_new = spec.gated is None and (earlier is None or earlier.inputs != inputs)
+    return Selected(loaded.cases, lock, loaded.folder, [*warnings, *loaded.warnings], is_new)
 
 
 def _within(root: Path, path: Path) -> str | None:

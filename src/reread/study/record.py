@@ -74,6 +74,8 @@ class Recording:
             cohort: select_cases(self.study, cohort, terms.places, gated, self._earlier)
             for cohort in self.study.arms_by_cohort
         }
+        if not gated and terms.gated is None and any(c.is_new for c in self.cohorts.values()):
+            archive.store_for(None)  # An earlier --public was said of other data.
         self._schedule = Schedule(self.study, lambda each: self.cohorts[each].cases, self._earlier)
         self._job = Job(
             study=self.study,

@@ -75,15 +75,8 @@ def decide_gated(archive: Archive, study: Study, locked: Locked | None, said: bo
         )
     if wanted is not None:
         return wanted
-    if locked and (locked.gated or _same_data(study, locked)):
+    if locked:
         return locked.gated
     if all(gated is False for gated in declared.values()):
         return False
     return archive.store_for(None) is archive.gated
-
-
-def _same_data(study: Study, locked: Locked) -> bool:
-    """An earlier --public was said of the data that the study had then."""
-    known = {cohort.path for cohort in locked.lock.cohorts.values()}
-    cohorts = (study.spec.cohorts[name] for name in study.arms_by_cohort)
-    return all(cohort.gated is False or cohort.path in known for cohort in cohorts)

@@ -216,11 +216,14 @@ def _states_of(order: tuple[Path, list[tuple[str, str]]]) -> list[tuple[str, str
     folder, files = order
     states = []
     for relative, pinned in files:
-        path = inside(folder, relative)
-        if not path.is_file():
+        try:
+            same = file_digest(inside(folder, relative)) == pinned
+        except FileNotFoundError:
             states.append((relative, "absent"))
+        except (BadInput, OSError):
+            states.append((relative, "changed"))
         else:
-            states.append((relative, "sound" if file_digest(path) == pinned else "changed"))
+            states.append((relative, "sound" if same else "changed"))
     return states
 
 
