@@ -15,7 +15,7 @@ from reread.store.checksums import CHECKSUMS, DESCRIPTION, LINE_ENDS_CHANGED, in
 from reread.store.contents import CACHE, cache_file, names_in
 from reread.store.description import require_known_format
 from reread.store.files import TEMPORARY_NAME, file_digest, inside
-from reread.store.log import LOG_NAME, Log
+from reread.store.log import LOG_NAME, read_log
 from reread.store.pack import PACK_NAME, FileDamage
 from reread.store.pack_check import check_pack
 from reread.store.store import Store
@@ -149,9 +149,8 @@ def _check_pack(file: _File, path: Path) -> Audit:
 
 
 def _check_log(file: _File, path: Path) -> Audit:
-    log = Log(path)
     try:
-        log.catch_up()
+        log = read_log(path)
     except FileNotFoundError:
         return Audit()  # Its writer has just sealed it.
     if log.problem:

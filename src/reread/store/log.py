@@ -106,3 +106,9 @@ class Log:
                 else:
                     self.lines += 1
                     self.damaged_lines.append(self.lines)
+
+
+def read_log(path: Path) -> Log:
+    log = Log(path)
+    log.catch_up()
+    return log

@@ -149,6 +149,11 @@ class Pack:
             raise FileDamage(self.path, "a block of notes is too short")
         return tuple(lines[line].split(b"\t")) if lines[line] else ()
 
+    def stated_content_bytes(self) -> int:
+        """Of a pack that is known to be sound."""
+        body, starts = self.body(), self.offsets[FIRST_SUBJECT:-1]
+        return sum(frame_content_size(body[start : start + 18]) for start in starts)
+
     def frame(self, number: int, dictionary: int | None, limit: int) -> bytes:
         """One frame's content, exactly: a second frame, a tail or a cut is refused."""
         frame = self.body()[self.offsets[number] : self.offsets[number + 1]]

@@ -15,7 +15,7 @@ PACK_CONTENT_BYTES = 32 << 20
 """A pack is filled to about this much before compression, which bounds the memory to make one."""
 PACK_ENTRIES = 50_000
 
-_LEVEL = 11
+_LEVEL = 7
 _LARGEST_DICTIONARY = 512 << 10
 _SAMPLE_BYTES = 8 << 10
 """A reply that loops for 300,000 characters would otherwise fill the dictionary with its loop."""
@@ -61,12 +61,12 @@ def _compressed(records: list[bytes]) -> tuple[bytes, list[bytes]]:
     size = min(_LARGEST_DICTIONARY, sum(map(len, samples)) // 8)
     try:
         dictionary = train_dictionary(
-            size, list(samples), k=min(2000, size // 2), d=8, accel=2, split_point=1, level=_LEVEL
+            size, list(samples), k=min(2000, size // 2), d=8, accel=4, split_point=1, level=_LEVEL
         )
     except ZstdError:
         # zstd cannot train on a few records, or on very short ones.
         return b"", _frames(records)
-    return _frames([dictionary.as_bytes()], level=15)[0], _frames(records, dictionary=dictionary)
+    return _frames([dictionary.as_bytes()], level=13)[0], _frames(records, dictionary=dictionary)
 
 
 def _frames(

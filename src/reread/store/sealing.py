@@ -9,7 +9,7 @@ from reread.store.contents import CACHE, cache_file, names_in
 from reread.store.entries import Entry
 from reread.store.files import TEMPORARY_NAME, inside, write_atomically
 from reread.store.locks import live_writers, store_lock
-from reread.store.log import LOG_NAME, Log
+from reread.store.log import LOG_NAME, Log, read_log
 from reread.store.packing import PACK_CONTENT_BYTES, PACK_ENTRIES, build_pack
 
 
@@ -23,20 +23,24 @@ def publish(root: Path, name: str, data: bytes) -> None:
         update_checksums(root, {f"{CACHE}/{name}": digest(data)})
 
 
-def write_packs(root: Path, entries: Iterable[Entry], limit: int = PACK_CONTENT_BYTES) -> list[str]:
+def write_packs(root: Path, entries: Iterable[Entry], stretch: int = 1) -> list[str]:
     """Streams entries of one kind into as many packs as they fill. Returns their names."""
     names = []
-    for batch in _packfuls(entries, limit):
+    for batch in _packfuls(entries, stretch):
         name, data = build_pack(batch)
         publish(root, name, data)
         names.append(name)
     return names
 
 
-def seal(root: Path, log: Log) -> None:
+def pack_log(root: Path, log: Log) -> None:
     for index in log.indexes.values():
         # A log is closed just after it passes a pack's size; that surplus makes no second pack.
-        write_packs(root, index.all_entries(), limit=2 * PACK_CONTENT_BYTES)
+        write_packs(root, index.all_entries(), stretch=2)
+
+
+def seal(root: Path, log: Log) -> None:
+    pack_log(root, log)
     log.path.unlink(missing_ok=True)
 
 
@@ -49,19 +53,18 @@ def seal_leftovers(root: Path) -> None:
             (inside(root, CACHE) / name).unlink()
         for name in sorted(names_in(root / CACHE)):
             if (named := LOG_NAME.fullmatch(name)) and named[1] not in live:
-                log = Log(cache_file(root, name))
-                log.catch_up()
+                log = read_log(cache_file(root, name))
                 if not log.problem:
                     seal(root, log)
 
 
-def _packfuls(entries: Iterable[Entry], limit: int) -> Iterator[list[Entry]]:
+def _packfuls(entries: Iterable[Entry], stretch: int) -> Iterator[list[Entry]]:
     batch: list[Entry] = []
     size = 0
     for entry in entries:
         batch.append(entry)
         size += entry.size
-        if size >= limit or len(batch) >= 2 * PACK_ENTRIES:
+        if size >= stretch * PACK_CONTENT_BYTES or len(batch) >= stretch * PACK_ENTRIES:
             yield batch
             batch, size = [], 0
     if batch:

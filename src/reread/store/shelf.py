@@ -98,6 +98,16 @@ class Shelf:
             self.require_sound()
         return found
 
+    def has(self, entry: Entry) -> tuple[bool, bool]:
+        """Whether its value is here, and whether its notes are too."""
+        if entry.kind == "images":
+            held = bool(self.subjects(entry.key))
+            return held, held
+        if entry.value not in self.values(entry.key):
+            return False, False
+        same = (other for other in self.entries(entry.key) if other.value == entry.value)
+        return True, not entry.notes or set(entry.notes) <= set(next(same).notes)
+
     def first(self, key: bytes, wanted: Callable[[bytes], bool]) -> bytes | None:
         """A value that the caller can recognise. Damage matters only if it may hide that one."""
         damage = list(self.damage)
@@ -120,6 +130,9 @@ class Shelf:
                 if not any(other in passed and other.holds(key) for other in self.sources(key)):
                     yield key
             passed.add(source)
+
+    def each_entry(self) -> Iterator[Entry]:
+        return (entry for key in self.each_key() for entry in self.entries(key))
 
     def repeated_keys(self) -> list[bytes]:
         """Keys that may have several entries, found from the indexes alone."""

@@ -44,6 +44,7 @@ class Store:
 
     def __init__(self, root: Path, gated: bool = False) -> None:
         self.root, self.gated = root, gated
+        self.tier = "gated" if gated else "public"
 
     def __reduce__(self) -> tuple[type["Store"], tuple[Path, bool]]:
         """Another process gets the place, and reads it for itself."""
@@ -91,9 +92,7 @@ class Store:
             yield key.hex(), asked.request, asked.draw
 
     def entries(self, kind: Kind) -> Iterator[Entry]:
-        shelf = self.contents.current(kind)
-        for key in shelf.each_key():
-            yield from shelf.entries(key)
+        return self.contents.current(kind).each_entry()
 
     def conflicts(self) -> list[str]:
         """The keys whose replies differ in what the model said."""

@@ -141,7 +141,7 @@ class Writer:
             has_value, has_notes = self._stored(entry)
             if not has_value:
                 new_values.add((entry.kind, entry.key, entry.value))
-            if not (has_value and has_notes):
+            if not has_notes:
                 fresh.append(entry)
         if not fresh:
             return
@@ -154,14 +154,8 @@ class Writer:
             self._seal_in_background()
 
     def _stored(self, entry: Entry) -> tuple[bool, bool]:
-        shelf = self._store.contents.shelves[entry.kind]
         try:
-            if entry.kind == "images":
-                return bool(shelf.subjects(entry.key)), True
-            if entry.value not in shelf.values(entry.key):
-                return False, False
-            same = (other for other in shelf.entries(entry.key) if other.value == entry.value)
-            return True, not entry.notes or set(entry.notes) <= set(next(same).notes)
+            return self._store.contents.shelves[entry.kind].has(entry)
         except Damage:
             # A reply that was paid for is kept, whatever state the rest is in.
             return False, False

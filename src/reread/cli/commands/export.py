@@ -1,5 +1,6 @@
 """reread export"""
 
+import sys
 from pathlib import Path
 
 import click
@@ -34,7 +35,7 @@ def command(root: Path, gated: bool, legacy: bool, images: Path | None) -> None:
         if images.exists() and any(images.iterdir()):
             raise BadInput(f"{images}: gated images need an empty folder, which git will ignore")
         ignore_in_git(images)
-    stdout = click.get_binary_stream("stdout")
+    stdout = sys.stdout.buffer
     for line in legacy_cache_lines(store) if legacy else call_lines(store, images):
         stdout.write(line.encode())
     stdout.flush()

@@ -1,5 +1,6 @@
 """reread import"""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,8 +53,8 @@ def command(
     from reread.store.importing import import_logs
 
     store = Archive(root).store_for(gated)
-    stdin = click.get_binary_stream("stdin")
-    report = import_logs(store, [stdin if str(path) == "-" else path for path in files], model)
+    sources = [sys.stdin.buffer if str(path) == "-" else path for path in files]
+    report = import_logs(store, sources, model)
     conflicts, old_conflicts = store.conflicts(), store.legacy_conflicts()
     named = show_gated or not store.gated
     if as_json:
@@ -74,8 +75,7 @@ def command(
 
 
 def _say_report(report: "Imported", store: "Store", model: str) -> None:
-    tier = "gated" if store.gated else "public"
-    say(f"Imported into the {tier} store. Files: {report.files:,}. Lines: {report.lines:,}.")
+    say(f"Imported into the {store.tier} store. Files: {report.files:,}. Lines: {report.lines:,}.")
     say(f"  new replies: {report.new_replies:,}")
     for label, count in (
         ("new legacy replies, which have no request", report.new_legacy_replies),
