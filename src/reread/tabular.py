@@ -12,7 +12,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +33,7 @@ MISSING_WORDS = frozenset({"na", "n/a", "#n/a", "nan", "null"})
 FLAG_WORDS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y"), True) | dict.fromkeys(
     ("0", "0.0", "0,0", "false", "no", "n"), False
 )
+_COMMA_NUMBER = re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+)(?:,\d+)?(?:[eE][-+]?\d+)?")
 
 csv.field_size_limit(MAX_TABLE_BYTES)
 
@@ -84,12 +87,28 @@ class Sheet:
 
     def values(self, name: str) -> list[Any]:
         position = self.names.index(self.require(name))
-        column = [row[position] for row in self.rows]
+        column = _column(self.rows, position)
         return [cell.strip() or None for cell in column] if self.separator else column
 
     def texts(self, name: str) -> list[str]:
         position = self.names.index(self.require(name))
         return list(map(str.strip if self.separator else cell_text, _column(self.rows, position)))
+
+    def typed(self, name: str) -> list[Any]:
+        """As `values`, but delimited text becomes flags or numbers where the whole column fits."""
+        if not self.separator:
+            return self.values(name)
+        texts = self.texts(name)
+        present = {text for text in set(texts) if text and text.lower() not in MISSING_WORDS}
+        if not any(re.match(r"0\d|.*_", text) for text in present):  # 007 and 1_000 are labels
+            for parse in (
+                lambda text: {"true": True, "false": False}[text.lower()],
+                int,
+                lambda text: float(self.with_decimal_point(text)),
+            ):
+                with suppress(KeyError, ValueError):
+                    return list(map({text: parse(text) for text in present}.get, texts))
+        return [text or None for text in texts]
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.lines[row]}"
@@ -98,10 +117,15 @@ class Sheet:
         return BadInput(f"{self.path}, {self.place(row)}: {cause}")
 
     def with_decimal_point(self, text: str) -> str:
-        """Spreadsheets that separate cells with semicolons write 1.5 as 1,5."""
-        if self.separator == ";" and re.fullmatch(r"[-+]?\d+,\d+([eE][-+]?\d+)?", text):
-            return text.replace(",", ".")
+        """A number as written where cells are separated by semicolons: 1.234,5 is 1234.5."""
+        if _COMMA_NUMBER.fullmatch(text) and self._has_decimal_commas:
+            return text.replace(".", "").replace(",", ".")
         return text
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        cells = (cell.strip() for row in self.rows for cell in row if "," in cell)
+        return self.separator == ";" and any(map(_COMMA_NUMBER.fullmatch, cells))
 
 
 def read_sheet(path: Path, expect: Collection[str] = (), member: str | None = None) -> Sheet:
@@ -130,9 +154,7 @@ def read_table(path: Path, expect: Collection[str] = ()) -> "pl.DataFrame":
     import polars as pl
 
     sheet = read_sheet(path, expect)
-    columns = [
-        _typed(sheet, name) if sheet.separator else sheet.values(name) for name in sheet.names
-    ]
+    columns = map(sheet.typed, sheet.names)
     rows = [dict(zip(sheet.names, row, strict=True)) for row in zip(*columns, strict=True)]
     try:
         return pl.from_dicts(rows, infer_schema_length=None, strict=False)
@@ -141,21 +163,7 @@ def read_table(path: Path, expect: Collection[str] = ()) -> "pl.DataFrame":
 
 
 def _column(rows: Iterable[Sequence[Any]], position: int) -> list[Any]:
-    return [row[position] for row in rows]
-
-
-def _typed(sheet: Sheet, name: str) -> list[Any]:
-    texts = sheet.texts(name)
-    present = {text for text in set(texts) if text and text.lower() not in MISSING_WORDS}
-    if not any(re.match(r"0\d|.*_", text) for text in present):  # 007 and 1_000 are labels
-        for parse in (
-            lambda text: {"true": True, "false": False}[text.lower()],
-            int,
-            lambda text: float(sheet.with_decimal_point(text)),
-        ):
-            with suppress(KeyError, ValueError):
-                return list(map({text: parse(text) for text in present}.get, texts))
-    return [text or None for text in texts]
+    return list(map(itemgetter(position), rows))
 
 
 def _unpacked(path: Path, member: str | None) -> tuple[bytes, str]:
@@ -240,7 +248,7 @@ def _from_delimited(path: Path, text: str, expected: set[str]) -> Sheet:
     lines, rows = [], []
     for line, row in records:
         lines.append(line)
-        rows.append(row)
+        rows.append(tuple(row))  # the garbage collector stops visiting tuples of strings
     # R writes row numbers as a first column, and leaves it out of the header.
     if rows and all(len(row) == len(header) + 1 and row[0].strip().isdigit() for row in rows):
         header = ["", *header] if any(row[-1].strip() for row in rows) else header
@@ -248,14 +256,14 @@ def _from_delimited(path: Path, text: str, expected: set[str]) -> Sheet:
     names = [name.strip() or f"column_{n}" for n, name in enumerate(header, 1)]
     if len(set(names)) < len(names):
         raise BadInput(f"{path}, line {header_line}: two columns have the same name")
-    for line, row in zip(lines, rows, strict=True):
-        if len(row) != len(names):
-            if "".join(row[len(names) :]).strip():
+    for position, cells in enumerate(rows):
+        if len(cells) != len(names):
+            if "".join(cells[len(names) :]).strip():
                 raise BadInput(
-                    f"{path}, line {line}: {len(row)} cells under {len(names)} column names; "
-                    f"put quotes round a cell that holds {separator!r}"
+                    f"{path}, line {lines[position]}: {len(cells)} cells under {len(names)} column "
+                    f"names; put quotes round a cell that holds {separator!r}"
                 )
-            row += [""] * (len(names) - len(row))
+            rows[position] += ("",) * (len(names) - len(cells))
     while names and not header[len(names) - 1].strip() and not any(_column(rows, len(names) - 1)):
         names.pop()
     return Sheet(path, names, rows, lines, "line", separator, recognised)

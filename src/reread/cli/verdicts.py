@@ -9,6 +9,7 @@ import msgspec
 
 from reread.cli.output import printable, remark, say, say_json
 from reread.errors import BadInput
+from reread.release.detect import is_release
 from reread.store.archive import Archive
 from reread.study.check import Check, check_study
 from reread.study.layout import named_study, study_names
@@ -23,21 +24,13 @@ COLOURS = {"held": "green", "failed": "red", "unchecked": "yellow"}
 def check_studies(
     root: Path, given: Sequence[str], checks: dict[ClaimName, Check], form: str
 ) -> None:
-    archive = Archive(root)
-    names = [named_study(root, each) for each in given]
-    if not given:
-        names = [name for name in study_names(root) if has_been_run(archive, name)]
-    if not names:
-        remark("This archive holds no study that has been run.")
-    if len(names) > 1 and form in ("csv", "latex"):
-        raise BadInput(f"name one study for {form}, since cell ids repeat: {', '.join(names)}")
     verdicts = []
-    for name in names:
-        verdicts.append(check_study(archive, name, checks))
-        if form != "json" and verdicts[-1].tables:
+    for verdict in _verdicts(root, given, checks, form):
+        verdicts.append(verdict)
+        if form != "json" and verdict.tables:
             if form in ("terminal", "markdown"):
-                say(f"# {name}\n")
-            say_tables(verdicts[-1].tables, form)
+                say(f"# {verdict.study}\n")
+            say_tables(verdict.tables, form)
     if form == "json":
         say_json([verdict_json(verdict) for verdict in verdicts])
     else:
@@ -47,6 +40,29 @@ def check_studies(
     unchecked = any(claim.status == "unchecked" for each in verdicts for claim in each.claims)
     if not all(verdict.holds for verdict in verdicts) or (given and unchecked):
         raise SystemExit(1)
+
+
+def _verdicts(
+    root: Path, given: Sequence[str], checks: dict[ClaimName, Check], form: str
+) -> Iterator[Verdict]:
+    if is_release(root):
+        from reread.release.check import check_release
+
+        found = check_release(root, given, checks)
+        if isinstance(found, Verdict):
+            yield found
+            return
+        root = found
+    archive = Archive(root)
+    names = [named_study(root, each) for each in given]
+    if not given:
+        names = [name for name in study_names(root) if has_been_run(archive, name)]
+    if not names:
+        remark("This archive holds no study that has been run.")
+    if len(names) > 1 and form in ("csv", "latex"):
+        raise BadInput(f"name one study for {form}, since cell ids repeat: {', '.join(names)}")
+    for name in names:
+        yield check_study(archive, name, checks)
 
 
 def say_tables(tables: Sequence[Table], form: str = "terminal") -> None:

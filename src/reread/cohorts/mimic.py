@@ -161,7 +161,7 @@ def _check_size(size: int) -> None:
 
 
 def _shown_part(report: str, spec: MimicReports) -> str:
-    if not report:
+    if not _HEADING.sub("", report).strip():
         raise Unusable("report is empty")
     if not spec.sections:
         return report

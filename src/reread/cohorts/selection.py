@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from hashlib import blake2b
 
 from reread.cohorts.case import Case
-from reread.cohorts.source import Candidate, Pool, Source, Unusable
+from reread.cohorts.source import Candidate, OutsideFolder, Pool, Source, Unusable
 from reread.cohorts.spec import Selection
 from reread.errors import BadInput
 
@@ -27,6 +27,9 @@ def select(pool: Pool, selection: Selection, source: Source) -> list[Case]:
             cases += pool.build(candidate)
         except Unusable as reason:
             source.exclusions[str(reason)] += 1
+        except OutsideFolder:
+            cause = f"its file lies outside {source.folder}; give a path within it, and no link"
+            raise pool.sheet.mistake(candidate.row, cause) from None
         except OSError as error:
             # The error's own text would show the path, which may hold a gated id.
             cause = f"its file cannot be read ({error.strerror})"

@@ -21,6 +21,10 @@ class Unusable(Exception):
     """Excludes one case. The reason is counted and shown, so it holds nothing of the data."""
 
 
+class OutsideFolder(BadInput):
+    """A path leads out of the data folder, by `..`, a root or a link."""
+
+
 class Candidate(NamedTuple):
     """A row that selection may take. Its files are opened only if it is taken."""
 
@@ -76,9 +80,7 @@ class Source:
             path = inside(self.folder, relative)
         except RereadError:
             # Its message would show the path, which may hold a gated id.
-            raise BadInput(
-                f"{self.folder}: a path leaves this folder, by `..`, a root or a link"
-            ) from None
+            raise OutsideFolder(f"{self.folder}: a path leaves this folder") from None
         return path if path.is_file() else None
 
     def pin(self, relative: str, path: Path) -> str:

@@ -28,14 +28,24 @@ def command(
     """
     from reread.cli.verdicts import say_verdict, verdict_json
     from reread.parallel import check_cluster, open_workers
+    from reread.release.detect import is_release
     from reread.store.archive import Archive
     from reread.study.places import Places
+    from reread.study.verdict import Verdict
     from reread.study.verify import verify
 
-    archive = Archive(root.absolute())
-    check_cluster(archive.gated in archive.stores, scheduler, cluster_attested)
-    with open_workers(scheduler, heavy=False) as workers:
-        verdict = verify(archive, Places.parse(data), show_gated, workers)
+    def verify_archive(folder: Path) -> Verdict:
+        archive = Archive(folder.absolute())
+        check_cluster(archive.gated in archive.stores, scheduler, cluster_attested)
+        with open_workers(scheduler, heavy=False) as workers:
+            return verify(archive, Places.parse(data), show_gated, workers)
+
+    if is_release(root):
+        from reread.release.check import verify_release
+
+        verdict = verify_release(root, verify_archive)
+    else:
+        verdict = verify_archive(root)
     if as_json:
         say_json(verdict_json(verdict))
     else:

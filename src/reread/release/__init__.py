@@ -1,0 +1,1 @@
+"""What leaves the gated store: releases, and the scan for what must not."""
