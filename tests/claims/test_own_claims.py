@@ -37,7 +37,7 @@ def check(reread, tmp_path):
         ("results.jsonl", pl.DataFrame.write_ndjson),
         ("results.json", pl.DataFrame.write_json),
         ("results.parquet", pl.DataFrame.write_parquet),
-        ("results.csv", pl.DataFrame.write_csv),
+        ("results.CSV", pl.DataFrame.write_csv),
         ("results.csv", lambda f, p: f.write_csv(p, separator=";", include_bom=True)),
         ("results.csv", lambda f, p: f.cast(pl.Int8).write_csv(p, line_terminator="\r\n")),
     ],

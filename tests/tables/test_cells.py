@@ -86,8 +86,9 @@ def test_a_clustered_rate_that_never_varies_still_has_an_interval(tmp_path):
     assert (cell.low, cell.high) == approx(wilson(1, 3))
 
 
-def test_one_patient_gives_no_bootstrap(tmp_path):
-    cell = one_cell(tmp_path, "stat = 'rate', of = 'a'", rows_of(a="101", patient=[7, 7, 7]))
+@pytest.mark.parametrize("column", ["patient", "Patient", "PATIENT_ID"])
+def test_one_patient_gives_no_bootstrap(tmp_path, column):
+    cell = one_cell(tmp_path, "stat = 'rate', of = 'a'", rows_of(a="101", **{column: [7, 7, 7]}))
     assert (cell.value, cell.low, cell.clustered) == (approx(2 / 3), None, True)
 
 

@@ -27,14 +27,16 @@ def _locate(folder: Path, relative: str) -> Path:
     # Windows' rules are the stricter: they know drives, and both slashes.
     if PureWindowsPath(relative).anchor or ".." in PureWindowsPath(relative).parts:
         raise BadInput(f"{relative}: a rows file must lie inside the folder given as --rows")
-    if (folder / relative).is_file():
-        return folder / relative
-    found = [relative + end for end in TABLE_SUFFIXES if (folder / (relative + end)).is_file()]
+    path = folder / relative
+    if path.is_file():
+        return path
+    beside = sorted(filter(Path.is_file, path.parent.glob("*")))
+    found = [f.name for f in beside if f.stem == path.name and f.suffix.lower() in TABLE_SUFFIXES]
     if len(found) > 1:
         raise BadInput(f"{relative}: could be {' or '.join(found)}; give the file's full name")
     if not found:
         raise MissingRows(f"{relative} is missing")
-    return folder / found[0]
+    return path.parent / found[0]
 
 
 def _list_under(path: Path, key: str) -> str:

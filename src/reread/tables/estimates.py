@@ -7,7 +7,7 @@ import numpy as np
 from reread.stats import bootstrap
 from reread.stats.effects import Floats, mean
 from reread.stats.intervals import UNROUNDED_Z, Interval, Z, newcombe, phi_coefficient, wilson
-from reread.tables.samples import Sample
+from reread.tables.samples import Indices, Sample
 from reread.tables.spec import CohensD, Estimate
 
 Fields = dict[str, Any]
@@ -22,8 +22,8 @@ def interval_fields(statistic: Estimate, samples: list[Sample], draws: int) -> F
     """For a mean (one sample of one value), or a difference: paired (one of two) or not (two)."""
     if statistic.interval == "none":
         return {}
-    patients = [len(np.unique(sample.patients)) for sample in samples]
-    clustered = patients != [len(np.unique(sample.rows)) for sample in samples]
+    patients = [_distinct(sample.patients) for sample in samples]
+    clustered = patients != [_distinct(sample.rows) for sample in samples]
     independent = patients == [len(sample) for sample in samples]
     sides = [bootstrap.Values(_outcome(sample), sample.patients) for sample in samples]
     # Resampling equal values gives a point. The formula, on the number of patients, is honest.
@@ -38,6 +38,10 @@ def interval_fields(statistic: Estimate, samples: list[Sample], draws: int) -> F
     else:
         method, (low, high) = "bootstrap", _by_bootstrap(statistic, sides, draws)
     return {"low": low, "high": high, "interval": method, "clustered": clustered}
+
+
+def _distinct(codes: Indices) -> int:
+    return int(np.count_nonzero(np.bincount(codes)))
 
 
 def _outcome(sample: Sample) -> Floats:

@@ -5,8 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 ABSTENTION_RULE = (
-    "An abstention (a null in what a cell reads or filters on) leaves both numerator and "
-    "denominator, and is counted."
+    "An abstention (a null in what a cell reads or filters on) is in no numerator or denominator."
 )
 
 Screen = Literal[

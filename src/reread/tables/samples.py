@@ -18,6 +18,7 @@ from reread.tables.spec import quoted
 
 MAX_ROWS = 2_000_000
 MAX_MAGNITUDE = 1e100
+PATIENT_COLUMNS = ("patient", "patient_id")
 
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
@@ -109,13 +110,13 @@ class Sampler:
     def _query(self, selection: Selection, expressions: Sequence[str]) -> Fetched:
         source, where, cluster = selection
         rows, where = _from_clause(source), _closed(where or "true")
-        present = self._columns(source)
+        present = {name.lower() for name in self._columns(source)}
         selected = [*map(_closed, expressions), f"{where} IS NULL", _closed(cluster or "NULL")]
         names = [quoted(f"#{index}") for index in range(len(selected))]
         inner = ", ".join(f"{sql} AS {name}" for sql, name in zip(selected, names, strict=True))
         # Read from outside, where a join's several `patient` and `case` columns are not ambiguous.
-        if cluster is None and "patient" in present:
-            names[-1] = "patient"
+        if cluster is None:
+            names[-1] = next((name for name in PATIENT_COLUMNS if name in present), "NULL")
         names[-1] += "::VARCHAR"
         names.append('"case"::VARCHAR' if self._with_cases and "case" in present else "NULL")
         result, sources = self._database.query(
@@ -131,18 +132,20 @@ class Sampler:
         return Fetched(by_expression, np.array(undecided, bool), _codes(patients), cases, sources)
 
     def _columns(self, source: str) -> list[str]:
-        if _is_name(source):
-            return self._database.columns(source)
+        if name := _name(source):
+            return self._database.columns(name)
         return self._database.query(f"SELECT * FROM {_from_clause(source)} LIMIT 0")[0].columns
 
 
-def _is_name(source: str) -> bool:
-    return re.fullmatch(r"[\w./#+-]+", source) is not None
+def _name(source: str) -> str | None:
+    """If `from` is just a name, bare or quoted."""
+    found = re.fullmatch(r'([\w./#+-]+)|"([^"]+)"', source)
+    return (found[1] or found[2]) if found else None
 
 
 def _from_clause(source: str) -> str:
-    if _is_name(source):
-        return quoted(source)
+    if name := _name(source):
+        return quoted(name)
     is_query = re.match(r"(select|with|from|values|unpivot|pivot)\s", source, re.IGNORECASE)
     return _closed(source.rstrip(";")) if is_query else source + "\n"
 
@@ -179,4 +182,7 @@ def _numbers(values: Sequence[Any], expression: str) -> Floats:
             if not (np.abs(numbers) > MAX_MAGNITUDE).any():
                 return numbers
         raise BadInput(f"`{expression}` gives a number beyond the limit of {MAX_MAGNITUDE}")
-    raise BadInput(f"`{expression}` gives text or nested values, not flags or numbers")
+    raise BadInput(
+        f"`{expression}` gives text or nested values, not flags or numbers; "
+        "one stray word in a column makes all of it text"
+    )

@@ -169,7 +169,7 @@ class TableSpec(Settings, frozen=True, kw_only=True):
     """Values for the rows that do not give their own."""
     columns: Annotated[dict[str, AnyStatistic], Meta(min_length=1)]
     cluster: str | None = None
-    """What the cases of one patient share. None: the `patient` column, if any. "": nothing."""
+    """What the cases of one patient share. None: any `patient` or `patient_id`. "": nothing."""
     draws: Annotated[int, Meta(ge=100, le=MAX_DRAWS)] = DRAWS
     digits: Annotated[int, Meta(ge=0, le=9)] = 2
     """Decimals printed. JSON and CSV keep ten significant digits."""
