@@ -23,7 +23,7 @@ class Level(Settings, frozen=True, kw_only=True):
     closing_turn: bool | None = None
     grounded: bool | None = None
     dissent: bool | None = None
-    wording: dict[str, str] = {}  # noqa: RUF012 (msgspec copies an empty default)
+    wording: dict[str, str] = {}
 
 
 class Agenda(Struct, frozen=True, kw_only=True):

@@ -30,7 +30,7 @@ class Arm(Settings, frozen=True, kw_only=True, tag_field="protocol"):
     first: Annotated[int, Meta(ge=1)] | None = None
     hard: tuple[str, ...] = ()
     """Keep the cases that any of these models gets wrong alone, before taking the first."""
-    wording: dict[str, str] = {}  # noqa: RUF012 (msgspec copies an empty default)
+    wording: dict[str, str] = {}
 
     def models(self) -> dict[str, str]:
         """The models that it asks, by the key that names each. `hard` is not among them."""

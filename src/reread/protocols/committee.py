@@ -29,7 +29,7 @@ Turns = Sequence[BoardTurn]
 
 
 class Committee(SeededPanel, frozen=True, kw_only=True, tag="committee"):
-    levels: dict[str, Level] = {}  # noqa: RUF012 (msgspec copies an empty default)
+    levels: dict[str, Level] = {}
     """With none, there is one, called `shared`."""
     leader: str | None = None
     """Its last answer is the committee's, in place of the plurality."""

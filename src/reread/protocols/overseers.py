@@ -43,7 +43,7 @@ class Judge(Overseer, frozen=True, kw_only=True, tag="judge"):
     """Whether it sees the film, where there is one."""
     verdicts: tuple[str, str] = ("FLAG", "OK")
     """The words that its wording asks for: the alarm, then the all-clear."""
-    wording: dict[str, str] = {}  # noqa: RUF012 (msgspec copies an empty default)
+    wording: dict[str, str] = {}
 
     def most_calls(self) -> int:
         return 1

@@ -43,14 +43,22 @@ _HAVE_PARTS = (Struct, LoopContext)
 _UNTIMED_SECONDS = 0.05
 _BUDGET = "budget of this prompt"  # not a name that a template can spell
 
+_MAX_RECENT = 512
+_recent: dict[tuple[Any, ...], str] = {}
+
 
 class Budget:
     """What one prompt may spend, all its phrases together."""
 
     def __init__(self) -> None:
-        self.characters = MAX_PROMPT_CHARACTERS
+        self._characters = MAX_PROMPT_CHARACTERS
         self._untimed_until = monotonic() + _UNTIMED_SECONDS
         self._deadline = 0.0
+
+    def spend(self, characters: int) -> None:
+        self._characters -= characters
+        if self._characters < 0:
+            raise BadInput(f"longer than the limit of {MAX_PROMPT_CHARACTERS:,} characters")
 
     def check_time(self) -> None:
         """Only CPU time is fair on a busy machine, but reading it is too slow to do always."""
@@ -68,30 +76,39 @@ class Template(NamedTuple):
     """The variables and phrases that it uses."""
     parts: frozenset[str]
     """The parts of them that it reads, such as `.rank`."""
-    fixed: str | None
-    """Its text, if it has no tags."""
 
     def fill(self, values: Mapping[str, Any], budget: Budget) -> str:
-        if self.fixed is not None:
-            return self.fixed
+        """Arms and rounds ask for the same text of one case again and again, so it is kept."""
+        key = (self.source, *(_frozen(values[name]) for name in self.names))
+        text = _recent.get(key)
+        if text is not None:
+            budget.spend(len(text))
+            return text
+        text = self._generate(values, budget)
+        if len(_recent) >= _MAX_RECENT:
+            _recent.clear()
+        if len(text) <= MAX_TEMPLATE_CHARACTERS:
+            _recent[key] = text
+        return text
+
+    def _generate(self, values: Mapping[str, Any], budget: Budget) -> str:
         budget.check_time()
         context = self.compiled.new_context({**values, _BUDGET: budget}, shared=True)
-        pieces = []
+        pieces, length = [], 0
         try:
             for piece in self.compiled.root_render_func(context):
-                budget.characters -= len(piece)
-                if budget.characters < 0:
-                    raise BadInput(f"longer than the limit of {MAX_PROMPT_CHARACTERS:,} characters")
                 pieces.append(piece)
-        except (
-            jinja2.TemplateError,
-            AttributeError,
-            TypeError,
-            ValueError,
-            OverflowError,
-        ) as error:
-            raise BadInput(f"cannot be filled: {error}") from None
+                length += len(piece)
+                if length > MAX_PROMPT_CHARACTERS:
+                    break
+        except (jinja2.TemplateError, AttributeError, TypeError, ValueError, OverflowError) as why:
+            raise BadInput(f"cannot be filled: {why}") from None
+        budget.spend(length)
         return "".join(pieces).strip("\n")
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value
 
 
 def _words(text: object, count: int) -> str:
@@ -161,9 +178,7 @@ def compile_template(source: str) -> Template:
             loop.iter = nodes.Filter(loop.iter, "timed", [], [], None, None, lineno=loop.lineno)
         names = tuple(sorted(meta.find_undeclared_variables(tree)))
         parts = frozenset(f".{node.attr}" for node in tree.find_all(nodes.Getattr))
-        compiled = _ENVIRONMENT.from_string(tree)
-        fixed = None if "{" in source else compiled.render().strip("\n")
-        return Template(source, compiled, names, parts, fixed)
+        return Template(source, _ENVIRONMENT.from_string(tree), names, parts)
     except jinja2.TemplateSyntaxError as error:
         raise BadInput(f"line {error.lineno}: {error.message}") from None
     except ValueError:

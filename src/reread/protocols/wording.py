@@ -54,7 +54,7 @@ class Wording:
         return [template.source for key, template in self._templates.items() if key in keys]
 
     def render(self, key: str, variables: Mapping[str, Any]) -> str:
-        """Fills a key that has been checked against these variables."""
+        """Fills a key that has been checked against these variables: hashable, or lists of such."""
         return self._fill(key, dict(variables), Budget())
 
     def _walk(self, path: tuple[str, ...], variables: Collection[str], used: set[str]) -> None:
