@@ -37,6 +37,8 @@ class Locking:
             area.append(file, b"")
         for name, cohort in cohorts.items():
             area.append(self._layout.cases(name), json_lines(cohort.cases))
+        # After an edit, `diff` needs the words that were run, and the author may have no git.
+        area.append(f"{self._layout.folder}/as-run.toml", job.study.path.read_bytes())
 
     def add(self, result: Result) -> None:
         self._area.append(self._layout.calls, json_lines(result.steps))
