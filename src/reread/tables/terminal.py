@@ -34,7 +34,9 @@ def paragraph(text: str, indent: str = "", hanging: str = "  ") -> list[str]:
 
 
 def wrapped(text: str, width: int) -> list[str]:
-    return textwrap.wrap(one_line(text), width, break_on_hyphens=False)
+    """A long name widens its column, up to a point, before it is cut."""
+    longest = min(max(map(len, text.split()), default=0), page_width() - MAX_CELL)
+    return textwrap.wrap(one_line(text), max(width, longest), break_on_hyphens=False)
 
 
 def grid(columns: Sequence[Column]) -> list[str]:
