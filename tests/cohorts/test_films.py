@@ -76,3 +76,11 @@ def test_an_image_outside_the_data_folder_is_refused_without_showing_its_path(tm
     with pytest.raises(BadInput, match="line 2: its file lies outside") as raised:
         load("images", path, finding="mass")
     assert "ZX" not in str(raised.value)
+
+
+def test_chexperts_films_in_a_users_own_list_cannot_be_called_public(tmp_path):
+    write_chexpert(tmp_path, FOUR_STATES)
+    path = write_table(tmp_path / "mine.csv", ["image", "label"], [[chexpert_path(0), 1]])
+    with pytest.raises(BadInput, match="needs --gated"):
+        load("images", path, finding="edema")
+    assert len(load("images", path, gated=True, finding="edema").cases) == 1

@@ -15,8 +15,8 @@ import zstandard
 from PIL import Image, PngImagePlugin
 
 from reread.cohorts.case import Case, ImageFile
+from reread.cohorts.identifiers import find_identifiers
 from reread.release import contents, scan
-from reread.release.identifiers import find_identifiers
 from reread.store.archive import create_archive
 from reread.store.canonical import digest
 from reread.store.log import log_line

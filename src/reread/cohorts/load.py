@@ -10,6 +10,7 @@ from msgspec import Struct
 from reread.cohorts import films, medthink, mimic, questions, records
 from reread.cohorts import spec as specs
 from reread.cohorts.case import Case
+from reread.cohorts.identifiers import is_gated_name
 from reread.cohorts.selection import select
 from reread.cohorts.source import Pool, Source
 from reread.errors import BadInput
@@ -62,6 +63,9 @@ def load_cohort(spec: specs.CohortSpec, location: Path, *, gated: bool = False) 
         source = Source(location, data_folder(spec, location), spec.file, resources)
         pool = READERS[type(spec)](spec, source)
         cases = select(pool, spec.select, source)
+    names = (name for case in cases for name in (case.id, case.image.path if case.image else ""))
+    if not (gated or spec.gated) and any(map(is_gated_name, names)):
+        raise BadInput(f"{location}: its ids are MIMIC's or CheXpert's, so it needs --gated")
     return Cohort(
         cases,
         dict(sorted(source.inputs.items())),

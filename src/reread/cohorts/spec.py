@@ -68,7 +68,7 @@ class MedThink(QuestionSet, frozen=True, kw_only=True, tag="medthink"):
 class OwnQuestions(QuestionSet, frozen=True, kw_only=True, tag="questions"):
     columns: dict[
         Literal["id", "patient", "question", "report", "options", "answer", "scoring_points"], str
-    ] = {}  # noqa: RUF012
+    ] = {}
     option_columns: tuple[str, ...] = ()
     answer_as: AnswerForm | None = None
 
@@ -82,7 +82,7 @@ class RecordField(Settings, frozen=True, kw_only=True):
 class RecordSet(Dataset, frozen=True, kw_only=True):
     options: Options
     fields: tuple[RecordField, ...] = ()
-    value_words: dict[str, dict[str, str]] = {}  # noqa: RUF012
+    value_words: dict[str, dict[str, str]] = {}
 
 
 class Support2(RecordSet, frozen=True, kw_only=True, tag="support2"):
@@ -95,7 +95,7 @@ class OwnRecords(RecordSet, frozen=True, kw_only=True, tag="records"):
     """What the target column holds for each option. By default its text, or its index from 0."""
     withheld: tuple[str, ...] = ()
     decimals: Annotated[int, Meta(ge=0, le=12)] | None = None
-    columns: dict[Literal["id", "patient"], str] = {}  # noqa: RUF012
+    columns: dict[Literal["id", "patient"], str] = {}
 
     def __post_init__(self) -> None:
         if self.target_values and len(self.target_values) != len(self.options):
@@ -114,7 +114,7 @@ class FilmSet(Dataset, frozen=True, kw_only=True):
     """A film is asked about the first of these that it shows."""
     negatives: bool = False
     """Also take films that show none of them, asked about the first that they lack."""
-    finding_names: dict[str, str] = {}  # noqa: RUF012
+    finding_names: dict[str, str] = {}
 
 
 class Nih(FilmSet, frozen=True, kw_only=True, tag="nih"):
@@ -138,7 +138,7 @@ class MimicImages(LabelledFilms, frozen=True, kw_only=True, tag="mimic-cxr-jpg")
 class MimicReports(Dataset, frozen=True, kw_only=True, tag="mimic-cxr"):
     gated = True
     labels: LabelMapping = LabelMapping()
-    finding_names: dict[str, str] = {}  # noqa: RUF012
+    finding_names: dict[str, str] = {}
     split: Literal["train", "validate", "test"] | None = None
     sections: tuple[str, ...] = ()
     """The report's sections to show, such as findings and impression. By default all of it."""
@@ -148,7 +148,7 @@ class MimicReports(Dataset, frozen=True, kw_only=True, tag="mimic-cxr"):
 class OwnImages(Dataset, frozen=True, kw_only=True, tag="images"):
     columns: dict[
         Literal["id", "patient", "image", "finding", "absent_finding", "answer"], str
-    ] = {}  # noqa: RUF012
+    ] = {}
     finding: str | None = None
     """Asked of every film, where no column names a finding."""
     answer: Literal["yes", "no"] | None = None

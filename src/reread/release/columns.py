@@ -69,7 +69,7 @@ def allowed_columns(
             continue
         elif of_study and kinds <= {bool}:
             columns.append(Column(name, "flag", "boolean"))
-        elif of_study and kinds == {float}:
+        elif of_study and kinds <= {int, float}:
             columns.append(Column(name, "score", "number"))
         elif not of_study and _is_foreign_flag(name, values[name]):
             columns.append(Column(name, "flag", "boolean" if bool in kinds else "integer"))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from reread.cohorts.case import Case
-from reread.release.identifiers import find_identifiers
+from reread.cohorts.identifiers import find_identifiers
 from reread.store.archive import GATED
 from reread.study.manifests import read_lines
 

@@ -101,7 +101,7 @@ def of_rows(path: Path, described: RowsFile) -> Material:
         keys[PATIENT] = found
     rows = _flat_rows(sheet, keys)
     known = Known()
-    known.add_ids({row[key] for row in rows for key in keys})
+    known.add_ids({row[key] or "" for row in rows for key in keys})
     source = digest(msgspec.json.encode([file_digest(path), keys, described.tables]))
     return Material(ROWS, source, {ROWS: rows}, described.tables, known, (path, described))
 
@@ -114,9 +114,9 @@ def _flat_rows(sheet: Sheet, keys: dict[str, str]) -> list[Row]:
                 row.update(_flattened(name, value, MAX_NESTING))
     for key, name in keys.items():
         for number, text in enumerate(sheet.texts(name)):
-            if not text:
+            if not text and key == CASE:
                 raise sheet.mistake(number, f"{name} is blank")
-            rows[number][key] = text
+            rows[number][key] = text or None
     return rows
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from reread.cohorts.identifiers import find_identifiers
 from reread.release.contents import MAX_FILE_BYTES, Unpacker, Unscannable, check_size
 from reread.release.git import GitObject, Repository, is_bare, is_work_tree, tree_names
-from reread.release.identifiers import find_identifiers
 from reread.release.known import Known
 
 PART_BYTES = 4 << 20

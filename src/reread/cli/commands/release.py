@@ -97,16 +97,17 @@ def command(
 
 
 def _report(built: "Built") -> None:
+    from reread.study.verdict import some_of
+
     if built.audience == "public":
         same = ", byte for byte as it was first built" if built.rebuilt_identically else ""
         say(f"Public release {built.labels[0]} is in {built.out}{same}. The scan found nothing.")
     else:
         say(f"Credentialed release in {built.out}. It rebuilds: {', '.join(built.labels)}.")
-    for source, columns in built.columns.items():
-        say(f"  Released from {source}: {', '.join(columns)}")
-    for what, names in (("Columns", built.columns_withheld), ("Cells", built.cells_withheld)):
+    lists = {f"Released from {source}": names for source, names in built.columns.items()}
+    lists |= {"Columns withheld": built.columns_withheld, "Cells withheld": built.cells_withheld}
+    for what, names in lists.items():
         if names:
-            more = f" and {len(names) - NAMES_SHOWN:,} more" if len(names) > NAMES_SHOWN else ""
-            say(f"  {what} withheld: {', '.join(names[:NAMES_SHOWN])}{more}")
+            say(f"  {what}: {some_of(names, NAMES_SHOWN)}")
     if built.new_secret:
         say(f"A new secret is in {built.new_secret}; credentialed releases hold it from now on.")

@@ -13,6 +13,9 @@ _HEX_AS_ZERO = bytes.maketrans(b"123456789abcdef", b"0" * 15)
 _LONG_NUMBER = re.compile(rb"0000000+")
 _DICOM_ID = re.compile(b"-".join([b"0" * 8] * 5) + b"(?!0)")
 _CHEXPERT_ID = re.compile(rb"patient(?:\d{5}(?!\d)|\d+[/\\_]+study\d)")
+_GATED_NAME = re.compile(
+    r"[0-9a-f]{8}(?:-[0-9a-f]{8}){4}|p1\d{7}[/_]s5\d{7}|patient\d+[/_]study\d+[/_]view\d"
+)
 
 _ID_NAME = rb"(?:subject|study|hadm|stay)[ _-]?id"
 _NAMES_AN_ID = re.compile(_ID_NAME)
@@ -51,6 +54,11 @@ def find_identifiers(data: bytes, header: bytes = b"") -> Iterator[tuple[int, st
         yield found.start(), "MIMIC image id"
     for found in _CHEXPERT_ID.finditer(data):
         yield found.start(), "CheXpert patient id"
+
+
+def is_gated_name(name: str) -> bool:
+    """Whether an id or path can only be MIMIC's or CheXpert's. A bare number could be anyone's."""
+    return bool(_GATED_NAME.search(name))
 
 
 def _stands_as_id(number: bytes, before: bytes, after: bytes, bare: bool, listed: bool) -> bool:
