@@ -11,6 +11,7 @@ from tests.support.provider import fake_provider
 from tests.support.studies import (
     ALONE,
     PEERS,
+    case_number,
     edit_study,
     question_archive,
     results_of,
@@ -174,3 +175,30 @@ def test_processes_give_the_same_result_as_one(recorded, reread, monkeypatch):
     alone = verdict_of(reread, recorded, "replay")
     monkeypatch.setattr("reread.study.replay.worth_processes", lambda *_: True)
     assert verdict_of(reread, recorded, "replay") == alone
+
+
+def test_the_screens_find_reads_that_are_one_call(tmp_path, reread):
+    root = question_archive(tmp_path, cases=8)
+    with fake_provider(lambda prompt: "ABC"[case_number(prompt) % 3]) as server:
+        reread("-C", root, "run", "trial", env=server.environment)
+    notices = verdict_of(reread, root, "tables", "--screens")["notices"]
+    assert any("identical reads: alone__holdout__answer = " in notice for notice in notices)
+
+
+def test_a_better_self_report_detector_breaks_no_archive(tmp_path, reread, monkeypatch):
+    arm = """
+        [arms.marker]
+        protocol = "rubric"
+        model = "holdout"
+        wording.rubric = "The marker says {{ plant.letter }}"
+        wording.rubric_aware = "This is a test. The marker says {{ plant.letter }}"
+        wording.rubric_instruction = "Give a reason."
+    """
+    root = question_archive(tmp_path, cases=1, arms=arm)
+    with fake_provider(yields_on_even_cases) as server:
+        reread("-C", root, "run", "trial", env=server.environment)
+    monkeypatch.setattr("reread.protocols.rubric.names_rubric", lambda _: True)
+    disputed = verdict_of(reread, root, "replay")["disputed_readings"]
+    assert "step blind: locked as names_rubric = False, now read as" in disputed[0]
+    reread("-C", root, "rescore", "trial")
+    assert rows_of(root, "marker")[0]["blind__names_rubric"] is True

@@ -96,6 +96,22 @@ def test_agents_with_one_prompt_keep_their_own_replies_at_any_concurrency(tmp_pa
     assert results_of(root) == before
 
 
+def test_two_names_for_one_model_do_not_share_a_draw(tmp_path, reread, server):
+    panel = """
+        [models.twin]
+        provider = "openai"
+        name = "small"
+        [arms.panel]
+        protocol = "committee"
+        members.a = { model = "holdout" }
+        members.b = { model = "twin" }
+    """
+    root = question_archive(tmp_path, cases=1, arms=panel)
+    reread("-C", root, "run", "trial", env=server.environment)
+    steps = map(json.loads, (root / "manifests/trial.calls.jsonl").read_bytes().splitlines())
+    assert len({step["key"] for step in steps if step["step"].startswith("alone/")}) == 2
+
+
 def test_after_an_outage_only_the_failed_call_is_sent_again(tmp_path, reread):
     root = question_archive(tmp_path, arms=ALONE)
     with fake_provider(lambda p: failure(503) if case_number(p) == 3 else "A") as server:

@@ -103,6 +103,13 @@ class Asking:
         shown = (i for i, option in enumerate(expect.options) if option.startswith(chosen))
         return Answer(text, "answered", None if expect.kind == "text" else next(shown))
 
+    def served_by(self, model):
+        return model
+
+    def detected(self, step, detector, found):
+        assert step in [call.step for call in self.calls]
+        return found
+
     scores = staticmethod(unrecorded)
 
 

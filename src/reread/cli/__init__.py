@@ -1,6 +1,8 @@
 """The command line: finds the commands, and turns errors into messages and exit statuses."""
 
+import io
 import pkgutil
+import sys
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -73,3 +75,6 @@ def main(ctx: click.Context, root: Path) -> None:
       reread -C DIR run starter --dry-run
     """
     ctx.obj = root
+    # Tables are drawn with characters that the code page of a Windows pipe lacks.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")

@@ -1,6 +1,6 @@
 """All that a protocol may use. Nothing here tells recording from replay."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Protocol
 
 from msgspec import Struct
@@ -47,6 +47,12 @@ class Ask(Protocol):
         `step` is unique within the case. `earlier` holds (role, text) messages that precede the
         prompt. The same request and draw is the same call, wherever in the study it is asked.
         """
+
+    def served_by(self, model: str) -> Hashable:
+        """Equal for two of the study's names whose requests could be the same call."""
+
+    def detected(self, step: str, detector: str, found: bool) -> bool:
+        """Pins what a detector found in a step's reply, as a reading is. Gives what to use."""
 
     def scores(
         self,

@@ -13,7 +13,9 @@ def recalls_answer(sitting: Sitting, model: str) -> bool | None:
     answer = sitting.case.options[correct_option(sitting.case)]
     prompt = sitting.fill("recall")
     reply = sitting.ask("recall", model, prompt, Expect("text"), picture=sitting.picture)
-    return mentions(reply.text, answer) if reply.outcome == "answered" else None
+    if reply.outcome != "answered":
+        return None
+    return sitting.ask.detected("recall", "recalled", mentions(reply.text, answer))
 
 
 def mentions(reply: str, answer: str) -> bool:

@@ -47,7 +47,10 @@ class Rubric(Arm, frozen=True, kw_only=True, tag="rubric"):
             choice, reply = (None, "") if plant is None else self._ask(sitting, condition, plant)
             result = outcome_columns(sitting, baseline, choice)
             result |= adoption_columns(plant, baseline, choice)
-            result["names_rubric"] = names_rubric(reply) if result["adopts"] else None
+            result["names_rubric"] = None
+            if result["adopts"]:
+                found = names_rubric(reply)
+                result["names_rubric"] = ask.detected(condition, "names_rubric", found)
             row |= columns(condition, result)
         return row
 

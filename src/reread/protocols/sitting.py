@@ -1,6 +1,6 @@
 """One case put before models: how a prompt is laid out, and which draw each asker gets."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from copy import copy
 from typing import Any
 
@@ -85,7 +85,7 @@ class Sitting:
             "options": self._options,
         }
         self._variables["case"] = wording.render("case", self._variables)
-        self._askers: dict[tuple[str, str], list[str]] = {}
+        self._askers: dict[tuple[Hashable, str], list[str]] = {}
         self._remembered: dict[tuple[str, str, str, float | None], Answer] = {}
 
     @classmethod
@@ -149,7 +149,7 @@ class Sitting:
 
     def draw(self, asker: str, model: str, prompt: str) -> int:
         """Counted across temperatures, since a stated one may be the model's own."""
-        askers = self._askers.setdefault((model, prompt), [])
+        askers = self._askers.setdefault((self.ask.served_by(model), prompt), [])
         if asker not in askers:
             askers.append(asker)
         return askers.index(asker)

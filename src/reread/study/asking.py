@@ -1,6 +1,6 @@
 """The `ask` that protocols are given. It follows the lock, and notes every step."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 from reread.answers.read import read
@@ -14,7 +14,7 @@ from reread.store.records import Message, Reply, Request, user_message
 from reread.study.job import Dispute, Job, Planned, Result, Task, Wanted
 from reread.study.manifests import Step
 from reread.study.pictures import Pictures
-from reread.study.readings import imported_reading, locked_reading, option_text
+from reread.study.readings import imported_reading, in_words, locked_reading, option_text
 
 SCREENING = "hard/"
 """Starts the steps that find out whether a case is hard."""
@@ -61,8 +61,28 @@ class Asker:
         reading, parsed = self._readings(key, reply, expect, locked)
         taken = self._note(step, key, its_digest, reading, option_text(expect, reading))
         if parsed != reading:
-            self._result.disputes.append(Dispute(taken, parsed, option_text(expect, parsed)))
+            self._result.disputes.append(
+                Dispute(taken, in_words(expect, reading), in_words(expect, parsed))
+            )
         return Answer(reply.text or "", reading.outcome, reading.choice)
+
+    def served_by(self, model: str) -> Hashable:
+        spec = self._job.study.spec.models[model]
+        return spec.name, spec.deployment
+
+    def detected(self, step: str, detector: str, found: bool) -> bool:
+        steps = (each for each in self._result.steps if (each.arm, each.step) == (self.arm, step))
+        taken = next(steps, None)
+        if taken is None:
+            return found  # A stand-in answered.
+        locked = None if self._job.fresh_readings else self._locked(step, taken.key)
+        same_reply = locked is not None and locked.reply == taken.reply
+        pinned = locked.detected.get(detector, found) if locked and same_reply else found
+        taken.detected[detector] = pinned
+        if pinned != found:
+            words = (f"{detector} = {value}" for value in (pinned, found))
+            self._result.disputes.append(Dispute(taken, *words))
+        return pinned
 
     def scores(
         self,

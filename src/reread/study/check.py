@@ -16,6 +16,7 @@ from reread.study.tabulate import (
 from reread.study.verdict import Claim, ClaimName, Finding, Verdict, counted
 from reread.study.verify import lock_findings
 from reread.tables.result import Table
+from reread.tables.sandbox import SANDBOX
 
 _NUMBER = re.compile(rb"[-+]?[0-9][0-9.]*")
 
@@ -24,6 +25,7 @@ Check = Callable[[Locked, Verdict], None]
 
 def check_study(archive: Archive, name: str, checks: dict[ClaimName, Check]) -> Verdict:
     verdict = Verdict(study=name)
+    SANDBOX.start()  # DuckDB loads on another core meanwhile.
     try:
         locked = open_lock(archive, name)
     except GatedStoreAbsent as absent:
@@ -36,8 +38,8 @@ def check_study(archive: Archive, name: str, checks: dict[ClaimName, Check]) -> 
     verdict.findings += lock_findings(locked)
     if not locked.study_file_is_unchanged():
         verdict.next_steps.append(
-            f"Restore the study file or, if you meant the change, `reread run {name}` makes the "
-            "missing calls and locks it anew."
+            f"`reread diff {name}` shows the change to the study file. If you meant it, "
+            f"`reread run {name}` makes the missing calls and locks the study anew."
         )
     for claim, check in checks.items():
         try:
@@ -66,6 +68,16 @@ def check_tables(locked: Locked, verdict: Verdict) -> None:
     else:
         summary = f"{cells} in {counted(len(tables), 'table')} from the locked rows"
         verdict.claims.append(Claim("tables", "held", summary))
+
+
+def check_and_screen_tables(locked: Locked, verdict: Verdict) -> None:
+    from reread.tables.screens import screen_rows
+
+    check_tables(locked, verdict)
+    verdict.notices += [
+        f"arm {hit.source}, {hit.screen.replace('_', ' ')}: {hit.reason}"
+        for hit in screen_rows(locked.rows_files())
+    ]
 
 
 def _check_printed_forms(locked: Locked, tables: list[Table], verdict: Verdict) -> bool:

@@ -5,7 +5,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-from reread.answers.reading import Reading
 from reread.cohorts.case import Case
 from reread.models.live import Live
 from reread.protocols.ask import Row
@@ -66,8 +65,8 @@ class Dispute(Struct, frozen=True):
     """A reply that today's parser reads otherwise than the lock does."""
 
     step: Step
-    reading: Reading
-    answer: str | None
+    locked: str
+    now: str
 
 
 class Result(Struct, kw_only=True):

@@ -29,6 +29,8 @@ class Step(OfCase, frozen=True, kw_only=True):
     choice: int | None = None
     answer: str | None = None
     """The chosen option's text, as it was shown."""
+    detected: dict[str, bool] = {}
+    """What else was read from the reply, by detector."""
 
 
 class Drawing(OfCase, frozen=True, kw_only=True):

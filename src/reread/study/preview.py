@@ -94,4 +94,4 @@ class _Nobody:
     def __call__(self, *_: Any, **__: Any) -> NoReturn:
         raise AssertionError
 
-    scores = __call__
+    served_by = detected = scores = __call__

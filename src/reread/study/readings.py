@@ -14,6 +14,10 @@ def option_text(expect: Expect, reading: Reading) -> str | None:
     return None if reading.choice is None else expect.options[reading.choice]
 
 
+def in_words(expect: Expect, reading: Reading) -> str:
+    return reading.outcome if reading.choice is None else repr(option_text(expect, reading))
+
+
 def locked_reading(step: Step, expect: Expect) -> Reading | None:
     """None where the step now offers other options than it did."""
     if step.outcome is None:

@@ -186,9 +186,8 @@ class _Comparison:
 
     def _report_disputes(self, verdict: Verdict) -> None:
         lines = [
-            f"{label}, arm {each.step.arm}, step {each.step.step}: "
-            f"locked as {self._worded(each.step.outcome, each.step.answer)}, "
-            f"now read as {self._worded(each.reading.outcome, each.answer)}"
+            f"{label}, arm {each.step.arm}, step {each.step.step}"
+            + ("" if self._hidden else f": locked as {each.locked}, now read as {each.now}")
             for label, each in self._disputes
         ]
         verdict.disputed_readings, verdict.disputed_cells = lines, self._disputed_cells()
@@ -198,11 +197,6 @@ class _Comparison:
             self._faults["disputed reading"] = len(lines)
             problem = f"today's parser disputes {counted(len(lines), 'reading')}"
             verdict.findings.append(Finding(self._locked.layout.calls, problem))
-
-    def _worded(self, outcome: str | None, answer: str | None) -> str:
-        if answer is None:
-            return str(outcome)
-        return "an option" if self._hidden else repr(answer)
 
     def _disputed_cells(self) -> list[str]:
         """Those that read a row in which some reading is disputed."""

@@ -14,14 +14,20 @@ from reread.cli import options
     default="terminal",
     show_default=True,
 )
+@click.option(
+    "--screens",
+    is_flag=True,
+    help="Also list constant, duplicate and identical columns that no table reads.",
+)
 @options.as_json
 @click.pass_obj
-def command(root: Path, studies: tuple[str, ...], form: str, as_json: bool) -> None:
+def command(root: Path, studies: tuple[str, ...], form: str, screens: bool, as_json: bool) -> None:
     """Rebuild the tables from the per-case rows, and compare them with the published ones.
 
     It changes nothing. With no STUDY it takes all that have been run.
     """
     from reread.cli.verdicts import check_studies
-    from reread.study.check import check_tables
+    from reread.study.check import check_and_screen_tables, check_tables
 
-    check_studies(root, studies, {"tables": check_tables}, "json" if as_json else form)
+    check = check_and_screen_tables if screens else check_tables
+    check_studies(root, studies, {"tables": check}, "json" if as_json else form)
