@@ -24,8 +24,8 @@ from reread.store.records import Request, user_message
 
 LATENCY = 0.1
 IN_FLIGHT = 64
-RECORDED_CALLS = 64 * 60
-REPLAYED_CALLS = 1000
+RECORDED_CALLS = IN_FLIGHT * 60
+REPLAYED_CALLS = 200
 VIGNETTE = "A patient presents with fever, cough and a new opacity at the right base. " * 14
 ANSWER = "The findings fit a lobar pneumonia. " * 20
 BODIES = {

@@ -11,8 +11,7 @@ from reread.store.canonical import canonical_json, digest
 from reread.store.checksums import read_checksums
 from reread.store.store import Store
 from reread.study.layout import STUDY_NAME, Layout, study_names
-from reread.study.lock import checked_file as checked_file
-from reread.study.lock import decode_stored
+from reread.study.lock import checked_file, decode_stored
 from reread.study.manifests import json_lines, read_lines
 from reread.study.staging import staging
 
