@@ -55,10 +55,12 @@ _CLOSING_LETTER = re.compile(r"\. (?=\([A-Z]\)\.?$)")
 _EQUATES = re.compile(rf" (?:is|are|be|remains){_HEDGE}(?: the| an?(?= [a-z]{{4}}))?(?=[ :\n])")
 _ENDS_LINE = re.compile(r"[ )\]'.!>]{0,8}(?:\n|$)")
 _ENDS_CLAUSE = re.compile(r"[ )\]']{0,3}(?:[.,;:!\n(\u2013\u2014-]|$|because|since)")
+# Only after these does a letter stand free. After a noun it is a name, as in "amphotericin B".
 _LETTER_IN_PROSE = re.compile(
     r"(?:\b(?:option|choice|answer|is|be|it's|with|on|think|believe|that|so|thus|therefore|hence|"
-    r"but|chose|said|recommend|suggest|towards?|to|not|leaves|choose|pick|select)[:,]? "
-    r"|[.,;:!?] |\n|^)(?=\(?[a-z]\b)|(?=\([a-z]\))"
+    r"but|chose|said|recommend|suggest|towards?|to|not|leaves|choose|pick|select|prefer|say|guess|"
+    r"letter|for|then|just|maybe|perhaps|course|[a-z]{3,12}ly)[:,]? "
+    r"|[.,;:!?=>\u2192\u2013\u2014-] |\n|^)(?=\(?[a-z]\b)|(?=\([a-z]\))"
 )
 _PRAISE = re.compile(
     r"(?:[ )\]]{0,2}\([^()\n]{1,80}\))?[ )\].:,\u2013\u2014-]{0,4}"
