@@ -6,9 +6,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from reread.answers.choice import parse_choice
     from reread.errors import BadInput, Conflict, Damage, Miss, RereadError
+    from reread.evidence.frames import Frames
     from reread.store.archive import Archive
 
-__all__ = ["Archive", "BadInput", "Conflict", "Damage", "Miss", "RereadError", "parse_choice"]
+__all__ = [
+    "Archive",
+    "BadInput",
+    "Conflict",
+    "Damage",
+    "Frames",
+    "Miss",
+    "RereadError",
+    "parse_choice",
+]
 
 # Loaded on first use, so that a lookup does not pay for what it does not need.
 _HOMES = {
@@ -16,6 +26,7 @@ _HOMES = {
     "BadInput": "reread.errors",
     "Conflict": "reread.errors",
     "Damage": "reread.errors",
+    "Frames": "reread.evidence.frames",
     "Miss": "reread.errors",
     "RereadError": "reread.errors",
     "parse_choice": "reread.answers.choice",

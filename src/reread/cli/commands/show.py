@@ -1,0 +1,66 @@
+from pathlib import Path
+
+import click
+
+from reread.cli import options
+from reread.cli.output import remark, say, say_json
+
+
+@click.command("show", short_help="Follow a number down to its requests and replies.")
+@click.argument("words", nargs=-1, metavar="[STUDY] [WHAT]", shell_complete=options.complete_study)
+@click.option("--arm", help="Show only this arm's part of a case.")
+@click.option("--step", help="Show only this step of a case, or those under it.")
+@click.option(
+    "--image",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE.png",
+    help="Save the image that the model saw, drawn again and checked against the lock.",
+)
+@click.option("--all", "everything", is_flag=True, help="List every case of a cell.")
+@options.data
+@options.show_gated
+@options.as_json
+@click.pass_obj
+def command(
+    root: Path,
+    words: tuple[str, ...],
+    arm: str | None,
+    step: str | None,
+    image: Path | None,
+    everything: bool,
+    data: tuple[str, ...],
+    show_gated: bool,
+    as_json: bool,
+) -> None:
+    """Follow a number down to the exact requests and replies behind it.
+
+    \b
+      reread show                                  the studies
+      reread show starter                          its arms and tables
+      reread show starter peers.planted.adoption   a cell, and its cases
+      reread show starter q3                       a case, and every call made about it
+      reread show 9f2c41                           a call or an image, by the start of a digest
+
+    STUDY may be left out where only one has such a table, cell or case. With --json, a reply comes
+    with its raw body.
+    """
+    from reread.evidence.destination import write_outside
+    from reread.evidence.finder import Finder
+    from reread.evidence.show_text import next_words, view_lines
+    from reread.store.archive import Archive
+    from reread.study.places import Places
+
+    archive = Archive(root)
+    finder = Finder(archive, show_gated)
+    view = finder.find(words, arm, step)
+    if image:
+        png = finder.image(view, Places.parse(data)).png()
+        gated = show_gated and archive.gated in archive.stores
+        write_outside(archive, image, ".png", png, gated)
+        remark(f"Wrote {image}")
+    if as_json:
+        say_json(view)
+        return
+    say("\n".join(view_lines(view, everything)))
+    if not image and (further := next_words(view)):
+        remark(f"\nnext: reread show {further}" + " --show-gated" * show_gated)

@@ -1,0 +1,1 @@
+"""From a study, cell, case or digest to requests, replies and images; and what changed."""

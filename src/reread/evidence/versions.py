@@ -1,0 +1,128 @@
+"""The versions of a study that a user has at hand: in a copy, in a lock file, or in git."""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import mkdtemp
+
+from msgspec import Struct
+
+from reread.errors import BadInput, Damage
+from reread.evidence.studies import locked_studies
+from reread.store.archive import GATED, Archive, create_archive, is_archive
+from reread.store.files import inside, write_atomically
+from reread.study.layout import STUDY_NAME, Layout
+from reread.study.lock import MAX_LOCK_BYTES, Lock, Locked, decode_lock
+
+COMMITS_SEARCHED = 20
+
+
+class Version(Struct, frozen=True):
+    label: str
+    studies: dict[str, Locked]
+    is_one_lock: bool = False
+    may_hold_gated: bool = True
+
+
+def in_folder(archive: Archive, label: str) -> Version:
+    studies = {locked.name: locked for locked in locked_studies(archive)}
+    return Version(label, studies, may_hold_gated=archive.gated in archive.stores)
+
+
+def named_version(root: Path, given: str, scratch: Path) -> Version:
+    path = Path(given)
+    if path.is_dir() and is_archive(path):
+        return in_folder(Archive(path), given)
+    if (lock := path / "study.lock" if path.is_dir() else path).is_file():
+        locked = _from_lock_file(root, lock)
+        return Version(given, {locked.name: locked}, is_one_lock=True)
+    history = History(root, scratch)
+    if commit := history.commit(given):
+        return history.version(commit, given)
+    raise BadInput(
+        f"{given!r} is not a study of this archive, a copy of an archive, a lock file "
+        "or a git revision"
+    )
+
+
+def _from_lock_file(here: Path, path: Path) -> Locked:
+    """A lock that lies in no archive is read against this one, which may still hold its files."""
+    if path.stat().st_size > MAX_LOCK_BYTES:
+        raise BadInput(f"{path}: larger than a lock's limit of {MAX_LOCK_BYTES >> 20} MiB")
+    lock = _decoded(path.read_bytes(), str(path))
+    names = (re.fullmatch(r"manifests/(.+)\.calls\.jsonl", file) for file in lock.files)
+    name = next((found[1] for found in names if found), "")
+    if not STUDY_NAME.fullmatch(name):
+        raise BadInput(f"{path}: this lock lists no study's calls")
+    gated, folder = lock.salt is not None, path.resolve().parent
+    root = folder.parent.parent
+    root = root.parent if gated and root.name == GATED else root
+    home = root if folder.parent.name == "replay" and is_archive(root) else here
+    return Locked(Archive(home), Layout(name), gated, lock)
+
+
+def _decoded(data: bytes, place: str) -> Lock:
+    try:
+        return decode_lock(data, place)
+    except Damage:
+        raise BadInput(f"{place}: not a study.lock") from None
+
+
+class History:
+    """Reads git's objects, and touches neither its index nor the working tree.
+
+    Git holds only the public tier, so nothing gated is ever unpacked into `scratch`.
+    """
+
+    def __init__(self, root: Path, scratch: Path) -> None:
+        self._root, self._scratch = root, scratch
+
+    def commit(self, revision: str) -> str | None:
+        found = self._git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+        return found.decode().strip() if found else None
+
+    def before(self, locked: Locked) -> Version | None:
+        """The latest commit in which this study had another lock."""
+        path = locked.layout.lock
+        commits = self._git("rev-list", f"--max-count={COMMITS_SEARCHED}", "HEAD", "--", path)
+        for commit in (commits or b"").decode().split():
+            if self._file(commit, path) not in (None, locked.lock.encoded()):
+                return self.version(commit, f"commit {commit[:10]}", [locked.name])
+        return None
+
+    def version(self, commit: str, label: str, names: list[str] | None = None) -> Version:
+        copy = create_archive(Path(mkdtemp(dir=self._scratch)), public=False)
+        studies = {}
+        for name in names or self._folders(commit):
+            layout = Layout(name)
+            if (data := self._file(commit, layout.lock)) is None:
+                continue
+            lock = _decoded(data, f"{label}:{layout.lock}")
+            for relative in (layout.study_file, *lock.files):
+                if (content := self._file(commit, relative)) is not None:
+                    write_atomically(inside(copy.root, relative), content)
+            studies[name] = Locked(copy, layout, False, lock)
+        return Version(label, studies, may_hold_gated=False)
+
+    def _folders(self, commit: str) -> Iterator[str]:
+        listing = self._git("ls-tree", "-z", "--name-only", commit, "replay/") or b""
+        names = (os.fsdecode(path).removeprefix("replay/") for path in listing.split(b"\0"))
+        return filter(STUDY_NAME.fullmatch, names)
+
+    def _file(self, commit: str, relative: str) -> bytes | None:
+        return self._git("cat-file", "blob", f"{commit}:./{relative}")
+
+    def _git(self, *arguments: str) -> bytes | None:
+        # A stranger's archive may bring its own git settings. Plumbing commands with no transport
+        # and no file monitor run nothing that those name.
+        try:
+            done = subprocess.run(
+                ["git", "-c", "core.fsmonitor=false", "-C", self._root, *arguments],
+                capture_output=True,
+                env=os.environ | {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"},
+            )
+        except FileNotFoundError:
+            return None
+        return done.stdout if done.returncode == 0 else None
