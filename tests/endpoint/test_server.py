@@ -9,6 +9,7 @@ from google.genai import errors, types
 
 from reread.models.caller import Caller
 from reread.models.live import Live
+from reread.models.settings import keyed_settings
 from reread.store.archive import Archive
 from reread.store.pixels import Pixels
 from tests.support.calls import everything_in, in_turn, question
@@ -46,6 +47,22 @@ def test_a_study_and_either_sdk_share_one_key(root, serve, endpoint, provider):
         parts = [{"type": "image_url", "image_url": url}, {"type": "text", "text": "Effusion?"}]
         reply = clients.chat(parts, temperature=0, max_tokens=5, stop=".", user="someone")
         assert reply.choices[0].message.content == "yes"
+
+
+def test_a_schemas_order_counts_for_studies_and_scripts_alike(root, serve, endpoint):
+    def shape(*names):
+        return {"type": "json_object", "schema": {"properties": {name: {} for name in names}}}
+
+    server = serve(lambda prompt: "yes")
+    asked = question("Q", **keyed_settings({"response_format": shape("reason", "answer")}))
+    with Caller(Archive(root).public, Live(providers={("small", None): "openai"})) as caller:
+        caller.ask(asked)
+    sent = server.requests[0].body["response_format"]
+    assert json.dumps(sent) == json.dumps(shape("reason", "answer"))
+    with endpoint() as clients:
+        assert clients.chat("Q", temperature=0, response_format=sent).choices
+        with pytest.raises(openai.APIStatusError, match="response_format"):
+            clients.chat("Q", temperature=0, response_format=shape("answer", "reason"))
 
 
 @pytest.mark.parametrize("sdk", ["gemini", "openai"])

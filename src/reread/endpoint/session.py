@@ -101,6 +101,8 @@ class Session:
         request, store = question.request, self.callers[-1].store
         first_draws = [question.identity] if draw else []
         explanation = explain_miss(store, request, draw, self.show_text, first_draws)
+        if len(self.callers) > 1:
+            explanation += "\n  That compares it with gated calls; --public, with the public ones."
         if store.has_legacy and list(request.settings) != ["temperature"]:
             explanation += (
                 "\n  A legacy reply fits only a request whose one setting is temperature."

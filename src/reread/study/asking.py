@@ -8,6 +8,7 @@ from reread.answers.reading import Expect, Reading
 from reread.errors import Conflict, Miss
 from reread.models.caller import Caller
 from reread.models.cost import estimate
+from reread.models.settings import keyed_settings
 from reread.protocols.ask import Answer, Picture
 from reread.store.canonical import call_key, reply_digest
 from reread.store.records import Message, Reply, Request, user_message
@@ -113,7 +114,7 @@ class Asker:
         spec = self._job.study.spec.models[model]
         merged = {"temperature": 0, **spec.settings, **settings}
         sent = {name: value for name, value in merged.items() if name not in spec.unset}
-        return Request(spec.name, messages, sent, spec.deployment)
+        return Request(spec.name, messages, keyed_settings(sent), spec.deployment)
 
     def _locked(self, step: str, key: str) -> Step | None:
         named = self._locked_by_name.get((self.arm, step))

@@ -63,17 +63,3 @@ def to_base64(data: bytes) -> str:
 
 def without_nulls(document: Json) -> Json:
     return {name: value for name, value in document.items() if value is not None}
-
-
-def with_property_order(value: Any) -> Any:
-    """A schema's order steers the model, and a key sorts names, so any other order is spelt out."""
-    if isinstance(value, list):
-        return [with_property_order(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    result = {name: with_property_order(item) for name, item in value.items()}
-    if isinstance(properties := result.get("properties"), dict):
-        order = result.pop("property_ordering", list(properties))
-        if order != sorted(properties):
-            result["property_ordering"] = order
-    return result

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct, convert
 
+from reread.models.settings import keyed_settings, without_order
 from reread.models.wire.call import (
     FindImage,
     Json,
@@ -12,7 +13,6 @@ from reread.models.wire.call import (
     WireCall,
     from_base64,
     to_base64,
-    with_property_order,
 )
 from reread.store.records import Message, Part, Request
 
@@ -46,8 +46,8 @@ def encode(request: Request, find_image: FindImage) -> WireCall:
         elif name in _THINKING:
             config["thinkingConfig"] = {**config.get("thinkingConfig", {}), _camel(name): value}
         else:
-            listed = [value] if name == "stop" and isinstance(value, str) else value
-            config[_camel(_WIRE_NAMES.get(name, name))] = listed
+            sent = without_order(value) if name == "response_json_schema" else value
+            config[_camel(_WIRE_NAMES.get(name, name))] = sent
     return WireCall("gemini", request.model, {**body, "generationConfig": config})
 
 
@@ -83,7 +83,7 @@ def decode(call: WireCall, keep_image: KeepImage) -> Request:
     settings = _decode_settings(body)
     if call.operation:
         settings["operation"] = call.operation
-    return Request(call.model, messages, with_property_order(settings))
+    return Request(call.model, messages, keyed_settings(settings))
 
 
 def _take_contents(body: Json) -> list[Any]:

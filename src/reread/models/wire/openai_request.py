@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import convert
 
+from reread.models.settings import keyed_settings, without_order
 from reread.models.wire.call import (
     FindImage,
     Json,
@@ -11,7 +12,6 @@ from reread.models.wire.call import (
     WireCall,
     from_base64,
     to_base64,
-    with_property_order,
     without_nulls,
 )
 from reread.store.records import Message, Part, Request
@@ -26,7 +26,7 @@ def encode(request: Request, find_image: FindImage) -> WireCall:
         {"role": message.role, "content": _encode_content(message.parts, find_image)}
         for message in request.messages
     ]
-    body = {**request.settings, "model": request.model, "messages": messages}
+    body = {**without_order(request.settings), "model": request.model, "messages": messages}
     return WireCall("openai", request.model, body)
 
 
@@ -61,9 +61,7 @@ def decode(call: WireCall, keep_image: KeepImage) -> Request:
     else:
         sent = convert(settings.pop("messages", None), list[Json])
         messages = [_decode_message(message, keep_image) for message in sent]
-    if isinstance(settings.get("stop"), str):
-        settings["stop"] = [settings["stop"]]
-    return Request(call.model, messages, with_property_order(settings))
+    return Request(call.model, messages, keyed_settings(settings))
 
 
 def _decode_message(message: Json, keep_image: KeepImage) -> Message:
