@@ -1,21 +1,35 @@
-"""Who works on the cases: this process, its threads, a pool of processes, or a cluster."""
+"""Who works on the cases: this process and its threads, or other processes that each do so."""
 
+import os
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
-from typing import Self
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-from msgspec.structs import replace
-
+from reread.models.caller import Caller
 from reread.models.cost import Spent, total_spent
-from reread.parallel import Workers, batched, ordered_map
+from reread.models.versions import Versions
+from reread.parallel.resident import Resident, residing
+from reread.parallel.streams import batched, in_order
+from reread.parallel.workers import Workers
+from reread.store.archive import Archive
+from reread.store.records import Reply, Request
+from reread.store.sealing import seal_leftovers
+from reread.store.store import Store
 from reread.study.job import Job, Result, Task
-from reread.study.work import open_caller, work_on
+from reread.study.work import work_on
+
+if TYPE_CHECKING:
+    from reread.models.ledger import Ledger
 
 CASES_PER_BATCH = 64
+CASES_PER_THREAD_IN_A_BATCH = 8
+"""A batch's threads fall idle one by one as it ends."""
 CASES_AHEAD_PER_THREAD = 64
-"""So that one call that is being retried does not leave the other threads idle."""
+BATCHES_AHEAD_PER_LANE = 4
+"""So that one call that is being retried does not leave the others idle."""
 
 
 def worth_processes(cases_times_arms: int, images: bool) -> bool:
@@ -23,58 +37,138 @@ def worth_processes(cases_times_arms: int, images: bool) -> bool:
     return cases_times_arms > (300 if images else 3000)
 
 
-class Crew:
-    """Results come in the order of the tasks, whoever made them."""
+def open_crew(job: Job, workers: Workers | None) -> "Crew | SpreadCrew":
+    return SpreadCrew(job, workers) if workers else Crew(job)
 
-    def __init__(self, job: Job, workers: Workers | None = None) -> None:
-        self._job, self._workers = job, workers
+
+class Crew:
+    """Works in this process. Results come in the order of the tasks."""
+
+    def __init__(self, job: Job, ledger: "Ledger | None" = None) -> None:
+        self._job = job
         self._resources = ExitStack()
-        self._caller = self._resources.enter_context(open_caller(job))
-        self._spent_elsewhere = Spent()
+        self._caller = self._resources.enter_context(_caller(job, ledger))
+        self.name = os.urandom(8).hex()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         # Calls in flight finish and are stored before the writer closes. No new one starts.
-        self._caller.stop()
+        self.stop()
         self._resources.close()
 
     @property
     def spent(self) -> Spent:
-        return total_spent([self._caller.spent, self._spent_elsewhere])
+        return self._caller.spent
+
+    def stop(self) -> None:
+        self._caller.stop()
 
     def results(self, tasks: Iterable[Task]) -> Iterator[Result]:
-        if self._workers:
-            return self._from_workers(self._workers, tasks)
+        return self.in_threads(tasks, _concurrency(self._job), self._resources)
+
+    def in_threads(self, tasks: Iterable[Task], count: int, owner: ExitStack) -> Iterator[Result]:
+        """Closing `owner` waits for the threads."""
         work = partial(work_on, self._job, self._caller)
-        if self._job.live is None:
+        if not count:
             return map(work, tasks)
-        threads = ThreadPoolExecutor(self._job.live.concurrency)
-        self._resources.callback(threads.shutdown, cancel_futures=True)
-        ahead = self._job.live.concurrency * CASES_AHEAD_PER_THREAD
-        return ordered_map(threads, work, tasks, ahead)
-
-    def _from_workers(self, workers: Workers, tasks: Iterable[Task]) -> Iterator[Result]:
-        live = self._job.live
-        # Each batch in flight holds an equal share of the run's limits.
-        at_once = min(workers.size, live.concurrency) if live else 2 * workers.size
-        orders = ((self._share(at_once), batch) for batch in batched(tasks, CASES_PER_BATCH))
-        for results, spent in ordered_map(workers.executor, _work_on_batch, orders, at_once):
-            self._spent_elsewhere = total_spent([self._spent_elsewhere, spent])
-            yield from results
-
-    def _share(self, parts: int) -> Job:
-        live = self._job.live
-        if live is None:
-            return self._job
-        left = None if live.budget is None else (live.budget - (self.spent.cost or 0)) / parts
-        return replace(
-            self._job, live=replace(live, concurrency=live.concurrency // parts, budget=left)
-        )
+        threads = ThreadPoolExecutor(count)
+        owner.callback(threads.shutdown, cancel_futures=True)
+        futures = (threads.submit(work, task) for task in tasks)
+        return in_order(futures, count * CASES_AHEAD_PER_THREAD)
 
 
-def _work_on_batch(order: tuple[Job, list[Task]]) -> tuple[list[Result], Spent]:
-    job, tasks = order
-    with Crew(job) as crew:
-        return list(crew.results(tasks)), crew.spent
+class _Report(NamedTuple):
+    results: list[Result]
+    crew: str
+    spent: Spent
+    """By that crew so far."""
+
+
+class SpreadCrew:
+    """Hands batches to a Crew in each worker process. Results come in the order of the tasks."""
+
+    def __init__(self, job: Job, workers: Workers) -> None:
+        self._job, self._workers = job, workers
+        self._versions = Versions({})
+        self._spent: dict[str, Spent] = {}
+        self.spent = Spent()
+
+    def __enter__(self) -> Self:
+        with ExitStack() as resources:
+            ledger = None
+            if self._job.live:
+                from reread.models.ledger import open_ledger
+
+                root = _store(self._job).root
+                ledger = resources.enter_context(open_ledger(root, self._job.study.name))
+                resources.callback(seal_leftovers, root)  # The log of a worker that was killed.
+            crews = residing(self._workers, partial(Crew, self._job, ledger))
+            self._crews = resources.enter_context(crews)
+            self._resources = resources.pop_all()
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self._resources.__exit__(*failure)  # type: ignore[arg-type]
+
+    def results(self, tasks: Iterable[Task]) -> Iterator[Result]:
+        shares = _shares(_concurrency(self._job), self._workers.size)
+        for report in in_order(
+            self._submitted(tasks, shares), len(shares) * BATCHES_AHEAD_PER_LANE
+        ):
+            self._count(report)
+            for result in report.results:
+                for name, version in result.served.items():
+                    self._versions.admit(Request(name, [], {}), Reply(None, served_model=version))
+                yield result
+
+    def _submitted(self, tasks: Iterable[Task], shares: list[int]) -> Iterator[Future[_Report]]:
+        """A batch holds one share of the calls in flight, and hands it on when it ends."""
+        free: SimpleQueue[int] = SimpleQueue()
+        for share in shares:
+            free.put(share)
+        size = max(CASES_PER_BATCH, shares[0] * CASES_PER_THREAD_IN_A_BATCH)
+        # Small batches come first, so that a small study reaches every worker too.
+        for batch in batched(tasks, size, first=shares[0] or 1):
+            share = free.get()
+            future = self._workers.submit(partial(_work_on_batch, self._crews, batch, share))
+            future.add_done_callback(lambda _, share=share: free.put(share))  # type: ignore[misc]
+            yield future
+
+    def _count(self, report: _Report) -> None:
+        # A crew's batches may end in another order than they are reported in.
+        known = [self._spent.get(report.crew, Spent()), report.spent]
+        self._spent[report.crew] = max(reversed(known), key=lambda each: each.made + each.reused)
+        self.spent = total_spent(list(self._spent.values()))
+
+
+def _work_on_batch(crews: Resident[Crew], tasks: list[Task], threads: int) -> _Report:
+    with crews.here() as crew, ExitStack() as batch:
+        results = list(crew.in_threads(tasks, threads, batch))
+        return _Report(results, crew.name, total_spent([crew.spent]))
+
+
+def _shares(concurrency: int, workers: int) -> list[int]:
+    """The threads of each batch under way, most first. With no calls to wait for, none."""
+    if not concurrency:
+        return [0] * 2 * workers
+    lanes = min(workers, concurrency)
+    return [len(range(lane, concurrency, lanes)) for lane in range(lanes)]
+
+
+def _concurrency(job: Job) -> int:
+    return job.live.concurrency if job.live and not job.all_stored else 0
+
+
+def _store(job: Job) -> Store:
+    archive = Archive(job.study.root)
+    return archive.gated if job.gated else archive.public
+
+
+def _caller(job: Job, ledger: "Ledger | None") -> Caller:
+    if job.live and ledger:
+        from reread.models.sharing import SharingCaller
+
+        return SharingCaller(_store(job), job.live, ledger)
+    return Caller(_store(job), job.live)

@@ -8,6 +8,7 @@ from msgspec import Struct
 from reread.cohorts.case import Case
 from reread.models.live import Live
 from reread.protocols.ask import Row
+from reread.store.checksums import DESCRIPTION
 from reread.store.records import Reply, Request, Usage
 from reread.study.manifests import Drawing, Step
 from reread.study.study import Study
@@ -23,11 +24,18 @@ class Job(Struct, frozen=True, kw_only=True):
     folders: dict[str, Path | None]
     """Each cohort's data, where it is at hand."""
     live: Live | None = None
+    all_stored: bool = False
+    """A rehearsal found every reply, so there are no calls to wait for."""
     fresh_readings: bool = False
     chosen: dict[str, str] = {}
     """The user's choice among conflicting replies: reply digests by key."""
     renderer: str | None = None
     """The one that drew the locked images."""
+
+    @property
+    def needs(self) -> list[Path]:
+        """What a worker on another machine has to see."""
+        return [self.study.root / DESCRIPTION, *filter(None, self.folders.values())]
 
 
 class Task(Struct, frozen=True, kw_only=True):

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from reread.errors import Conflict, Miss
 from reread.models.cost import Spent
 from reread.models.live import Live
-from reread.parallel import Workers, check_cluster, open_workers
+from reread.parallel.choose import check_cluster, open_workers
+from reread.parallel.workers import Workers
 from reread.store.archive import Archive
 from reread.store.canonical import reply_digest
 from reread.store.records import Reply
-from reread.study.crew import Crew, worth_processes
+from reread.study.crew import open_crew, worth_processes
 from reread.study.data import select_cases
 from reread.study.job import Job, Result, Wanted
 from reread.study.lock import ArmLock, find_lock
@@ -108,10 +109,11 @@ class Recording:
             )
         store = self._archive.gated if self._job.gated else self._archive.public
         store.prepare()
-        job = replace(self._job, mode="record", live=self._live(rehearsal.served))
+        live = self._live(rehearsal.served)
+        job = replace(self._job, mode="record", live=live, all_stored=rehearsal.is_complete)
         with staging(store.root, self.study.name) as area:
             locking, disputed = Locking(job, self.cohorts, area), 0
-            with self._workers(offline=False) as workers, Crew(job, workers) as crew:
+            with self._workers(offline=job.all_stored) as workers, open_crew(job, workers) as crew:
                 for done, result in enumerate(self._schedule.results(crew), 1):
                     self._refuse_gaps(result)
                     locking.add(result)
@@ -135,7 +137,7 @@ class Recording:
         )
 
     def _rehearse(self, workers: Workers | None) -> Rehearsal:
-        with Crew(self._job, workers) as crew:
+        with open_crew(self._job, workers) as crew:
             rehearsal = Rehearsal(self._job, self._schedule.results(crew))
         if not rehearsal.is_complete:
             rehearsal.check_tables()
@@ -177,7 +179,8 @@ class Recording:
         """Without a cluster, live calls stay in this process, which can stop them at once."""
         load = self.case_count * len(self.study.spec.arms)
         images = any(case.image for cohort in self.cohorts.values() for case in cohort.cases[:1])
-        return open_workers(self._terms.scheduler, offline and worth_processes(load, images))
+        heavy = offline and worth_processes(load, images)
+        return open_workers(self._terms.scheduler, heavy, self._job.needs)
 
 
 def start_recording(archive: Archive, name: str, terms: Terms) -> Recording:

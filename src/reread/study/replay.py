@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from reread.errors import Damage
 from reread.models.miss import explain_miss
-from reread.parallel import check_cluster, open_workers
+from reread.parallel.choose import check_cluster, open_workers
 from reread.protocols.ask import Row
-from reread.study.crew import Crew, worth_processes
+from reread.study.crew import open_crew, worth_processes
 from reread.study.job import Dispute, Job, Result, Wanted
 from reread.study.lock import Locked, decode_stored
 from reread.study.manifests import locked_cases
@@ -52,8 +52,8 @@ def replay_rows(locked: Locked, verdict: Verdict, terms: ReplayTerms) -> None:
     with ExitStack() as stack:
         rows = {arm: stack.enter_context(p.open("rb")) for arm, p in locked.rows_files().items()}
         comparison = _Comparison(locked, terms, schedule, rows)
-        workers = stack.enter_context(open_workers(terms.scheduler, heavy))
-        for result in schedule.results(stack.enter_context(Crew(job, workers))):
+        workers = stack.enter_context(open_workers(terms.scheduler, heavy, job.needs))
+        for result in schedule.results(stack.enter_context(open_crew(job, workers))):
             comparison.add(result)
         comparison.conclude(verdict)
 

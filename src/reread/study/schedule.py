@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from reread.cohorts.case import Case
-from reread.study.crew import Crew
+from reread.study.crew import Crew, SpreadCrew
 from reread.study.job import Result, Task
 from reread.study.lock import Locked
 from reread.study.manifests import ByCase, Drawing, Step
@@ -21,7 +21,7 @@ class Schedule:
         self._steps = locked and ByCase(locked.file(locked.layout.calls), Step)
         self._drawings = locked and ByCase(locked.file(locked.layout.pixels), Drawing)
 
-    def results(self, crew: Crew) -> Iterator[Result]:
+    def results(self, crew: Crew | SpreadCrew) -> Iterator[Result]:
         for cohort, arms in self._study.arms_by_cohort.items():
             reach = {name: self._reach(cohort, name, crew) for name in arms}
             yield from crew.results(self._tasks(cohort, reach))
@@ -29,7 +29,7 @@ class Schedule:
     def locked_steps(self, cohort: str, case: str) -> list[Step]:
         return self._steps.of(cohort, case) if self._steps else []
 
-    def _reach(self, cohort: str, name: str, crew: Crew) -> int | None:
+    def _reach(self, cohort: str, name: str, crew: Crew | SpreadCrew) -> int | None:
         """How many of the cohort's cases the arm looks at. None: all of them."""
         arm = self._study.spec.arms[name]
         if not arm.hard or arm.first is None:

@@ -8,7 +8,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from reread.errors import BadInput, Damage
-from reread.parallel import Workers, batched, ordered_map
+from reread.parallel.streams import batched, in_order
+from reread.parallel.workers import Workers
 from reread.store.archive import GATED, Archive
 from reread.store.audit import audit
 from reread.store.files import composed, file_digest, inside
@@ -181,8 +182,8 @@ class _StudyCheck:
             return
         batches = ((folder.absolute(), batch) for batch in batched(files, FILES_PER_BATCH))
         with ThreadPoolExecutor(HASHING_THREADS) as threads:
-            executor, count = self._workers or (threads, HASHING_THREADS)
-            for states in ordered_map(executor, _states_of, batches, 2 * count):
+            here = in_order((threads.submit(_states_of, b) for b in batches), 2 * HASHING_THREADS)
+            for states in self._workers.map(_states_of, batches) if self._workers else here:
                 yield from states
 
     def _add(self, path: str, problem: str, arms: Iterable[str] | None) -> None:
@@ -214,6 +215,8 @@ class _StudyCheck:
 
 def _states_of(order: tuple[Path, list[tuple[str, str]]]) -> list[tuple[str, str]]:
     folder, files = order
+    if not folder.is_dir():
+        raise BadInput(f"a worker cannot see {folder}. It needs the data at the same path.")
     states = []
     for relative, pinned in files:
         try:

@@ -5,16 +5,10 @@ from reread.errors import BadInput
 from reread.models.caller import Caller
 from reread.protocols.alone import ask_alone
 from reread.protocols.ask import Excluded, Row
-from reread.store.archive import Archive
 from reread.study.asking import SCREENING, Asker, Unanswered
 from reread.study.job import Job, Result, Task, case_label
 
 NOT_HARD = "not a hard case"
-
-
-def open_caller(job: Job) -> Caller:
-    archive = Archive(job.study.root)
-    return Caller(archive.gated if job.gated else archive.public, job.live)
 
 
 def work_on(job: Job, caller: Caller, task: Task) -> Result:

@@ -27,9 +27,10 @@ def command(
     touches. Input files are checked where they are at hand.
     """
     from reread.cli.verdicts import say_verdict, verdict_json
-    from reread.parallel import check_cluster, open_workers
+    from reread.parallel.choose import check_cluster, open_workers
     from reread.release.detect import is_release
     from reread.store.archive import Archive
+    from reread.store.checksums import DESCRIPTION
     from reread.study.places import Places
     from reread.study.verdict import Verdict
     from reread.study.verify import verify
@@ -37,7 +38,7 @@ def command(
     def verify_archive(folder: Path) -> Verdict:
         archive = Archive(folder.absolute())
         check_cluster(archive.gated in archive.stores, scheduler, cluster_attested)
-        with open_workers(scheduler, heavy=False) as workers:
+        with open_workers(scheduler, heavy=False, needs=[archive.root / DESCRIPTION]) as workers:
             return verify(archive, Places.parse(data), show_gated, workers)
 
     if is_release(root):

@@ -1,0 +1,1 @@
+"""One way to spread work, whether over threads, processes or a Dask cluster."""
