@@ -143,7 +143,7 @@ def _git_megabytes(corpus: Corpus) -> float:
             (folder / sha256(line).hexdigest()).write_bytes(line)
     git = ["git", "-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "user.name=bench"]
     git += ["-c", "user.email=bench@example.org"]
-    for step in (["add", "-A"], ["commit", "-m", "calls"], ["repack", "-adf"]):
+    for step in (["add", "-A"], ["commit", "-m", "calls"], ["repack", "-adf", "--window=250"]):
         subprocess.run([*git, *step], cwd=folder, check=True, capture_output=True)
     return _megabytes(folder / ".git" / "objects")
 

@@ -159,6 +159,7 @@ def test_replies_that_differ_only_in_what_is_volatile_do_not_conflict():
         [Reply(None), Reply("")],
         [Reply("B"), Reply("B", ending="truncated")],
         [tool_call("1", "x"), tool_call("2", "x")],
+        [Reply(None, body=f"data: {tool_call(n, 'x').body}\r\n\r\ndata: [DONE]") for n in "12"],
         [with_body(None, data=[{"embedding": [value]}]) for value in (0.1, 0.2)],
         [
             with_body("A", choices=[{"message": {"content": c}} for c in two])

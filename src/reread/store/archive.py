@@ -30,10 +30,10 @@ class Archive:
     """Opening and reading one writes nothing, and runs nothing that it holds."""
 
     def __init__(self, path: str | PathLike[str]) -> None:
-        self.root = Path(path)
+        self.root = Path(path).absolute()  # A later chdir must not turn hits into misses.
         if not is_archive(self.root):
             raise BadInput(
-                f"{self.root.absolute()} is not an archive. Name one with `reread -C DIR`, "
+                f"{self.root} is not an archive. Name one with `reread -C DIR`, "
                 "or make one with `reread init DIR`."
             )
         self.public = Store(self.root)
@@ -79,22 +79,15 @@ class Archive:
         request = Request(model, [user_message(prompt, image)], settings, deployment)
         key = sha256(call_identity(request, draw)).hexdigest()
         replies = distinct([reply for store in self.stores for reply in store.replies(key)])
-        replies = replies or self._legacy_replies(request, draw)
+        replies = replies or distinct(
+            [reply for store in self.stores for reply in store.legacy_replies(request, draw)]
+        )
         if len(replies) == 1:
             return replies[0]
         asked = f"this prompt from {model} (temperature {temperature}, draw {draw})"
         if replies:
             raise Conflict(f"{self.root} holds {len(replies)} different replies to {asked}")
         raise Miss(f"{self.root} holds no reply to {asked}")
-
-    def _legacy_replies(self, request: Request, draw: int) -> list[Reply]:
-        from reread.store.old_keys import old_keys
-
-        for store in self.stores:
-            for old_key in old_keys(request, draw, store.image) if store.has_legacy else ():
-                if found := store.legacy(old_key):
-                    return distinct([legacy.reply for legacy in found])
-        return []
 
     def _only_reply(self, model: str, prompt: str, temperature: float, draw: int) -> Reply | None:
         """The usual lookup, several times quicker. None leaves the case to the general one."""

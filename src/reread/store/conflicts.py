@@ -1,10 +1,13 @@
 """Whether replies differ in what the model said, and not merely in ids, times or token counts."""
 
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
+from reread.errors import BadInput
 from reread.store.canonical import canonical_json, decode_json
 from reread.store.records import Reply
 
@@ -14,6 +17,7 @@ _BESIDE_THE_TEXT = frozenset(
     | {"totalTokens"}
 )
 _ALTERNATIVES = ("choices", "candidates")
+_EVENT = re.compile(r"^data:(.*)", re.MULTILINE)
 
 
 def distinct(replies: Sequence[Reply]) -> list[Reply]:
@@ -34,11 +38,12 @@ def _rank(reply: Reply) -> tuple[bool, bytes]:
 
 
 def _other_output(body: str | None) -> bytes:
-    try:
-        found = list(_outputs(decode_json(body, object))) if body else []
-    except (msgspec.DecodeError, RecursionError):
-        return b""
-    return repr(found).encode() if found else b""
+    """A body is one JSON document, or a stream of events that each hold one."""
+    found: list[object] = []
+    for document in (_EVENT.findall(body) or [body]) if body else []:
+        with suppress(msgspec.DecodeError, RecursionError, BadInput):
+            found += _outputs(decode_json(document, object))
+    return repr(found).encode()
 
 
 def _outputs(value: Any) -> Iterator[object]:

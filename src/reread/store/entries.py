@@ -1,6 +1,6 @@
 """The one shape in which logs and packs hold calls, images and legacy replies."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import Literal
 
@@ -46,3 +46,17 @@ def merged(entries: Iterable[Entry]) -> list[Entry]:
         else:
             kept.append(entry)
     return kept
+
+
+def batches(entries: Iterable[Entry], most_bytes: int, most_entries: int) -> Iterator[list[Entry]]:
+    """A batch ends with the entry that takes it to either bound."""
+    batch: list[Entry] = []
+    size = 0
+    for entry in entries:
+        batch.append(entry)
+        size += entry.size
+        if size >= most_bytes or len(batch) >= most_entries:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -12,7 +12,7 @@ from reread.store.contents import CACHE
 from reread.store.entries import KINDS, Entry
 from reread.store.files import inside
 from reread.store.locks import live_writers, store_lock
-from reread.store.pack import Pack
+from reread.store.pack import FIRST_SUBJECT, Pack
 from reread.store.packing import PACK_CONTENT_BYTES, PACK_ENTRIES
 from reread.store.sealing import seal_leftovers, write_packs
 from reread.store.shelf import Shelf
@@ -64,7 +64,8 @@ def _fold(store: Store, shelf: Shelf) -> None:
     listed = read_checksums(store.root)
     staying: set[Pack] = set()
     for pack in sorted(shelf.packs, key=len, reverse=True):
-        full = pack.stated_content_bytes() >= PACK_CONTENT_BYTES // 2 or len(pack) >= PACK_ENTRIES
+        content = sum(pack.stated_sizes(FIRST_SUBJECT, pack.first_notes))
+        full = content >= PACK_CONTENT_BYTES // 2 or len(pack) >= PACK_ENTRIES
         if full and f"{CACHE}/{pack.path.name}" in listed and not _overlaps(pack, staying, shelf):
             staying.add(pack)
     settled = Shelf(list(staying))

@@ -1,7 +1,5 @@
 """Streams call logs and legacy caches into a store. A bad line costs that line and no other."""
 
-import codecs
-import os
 import re
 from base64 import b64decode
 from collections.abc import Iterator, Sequence
@@ -14,9 +12,8 @@ import msgspec
 from reread.errors import BadInput
 from reread.store import legacy_lines
 from reread.store.call_logs import BY_DIGEST, Line
-from reread.store.canonical import decode_json
-from reread.store.entries import Entry
-from reread.store.log import MAX_LINE_BYTES
+from reread.store.entries import Entry, batches
+from reread.store.json_lines import json_line_files, numbered_lines, object_in
 from reread.store.pixels import MAX_IMAGE_FILE_BYTES, Pixels
 from reread.store.store import Store
 from reread.store.writer import Writer, call_entry
@@ -93,7 +90,7 @@ class _Importer:
 
     def _search(self, folder: Path) -> None:
         files_before = self.report.files
-        for path in _json_line_files(folder):
+        for path in json_line_files(folder):
             if _holds_calls(path):
                 self.take(path)
             else:
@@ -103,22 +100,15 @@ class _Importer:
 
     def _read(self, file: BinaryIO, name: str, folder: Path) -> None:
         self.report.files += 1
-        batch: list[Entry] = []
-        size = 0
-        for entry in self._entries(file, name, folder):
-            batch.append(entry)
-            size += entry.size
-            if size >= _BATCH_BYTES or len(batch) >= _BATCH_ENTRIES:
-                self._writer.add_entries(batch)
-                batch, size = [], 0
-        self._writer.add_entries(batch)
+        for batch in batches(self._entries(file, name, folder), _BATCH_BYTES, _BATCH_ENTRIES):
+            self._writer.add_entries(batch)
 
     def _entries(self, file: BinaryIO, name: str, folder: Path) -> Iterator[Entry]:
         in_legacy_cache = False
-        for number, line in _lines(file):
+        for number, line in numbered_lines(file):
             try:
                 try:
-                    fields = _fields(line)
+                    fields = object_in(line)
                 except BadInput:
                     if not (in_legacy_cache or legacy_lines.starts_like_legacy(line)):
                         raise
@@ -183,49 +173,19 @@ class _Importer:
         return pixels.digest
 
 
-def _lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    """Only LF ends a line: U+2028 and U+0085 may stand raw inside a JSON string."""
-    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
-        rest = line
-        while len(rest) == MAX_LINE_BYTES and not rest.endswith(b"\n"):
-            rest = file.readline(MAX_LINE_BYTES)
-        if not (line := line.removeprefix(codecs.BOM_UTF8)).isspace() and line:
-            yield number, line
-
-
-def _fields(line: bytes) -> dict[str, Any]:
-    if len(line) >= MAX_LINE_BYTES - len(codecs.BOM_UTF8):
-        raise BadInput(f"longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
-    try:
-        return decode_json(line, dict[str, Any])
-    except msgspec.ValidationError:
-        raise BadInput("not a JSON object; a log has one object on each line") from None
-    except msgspec.DecodeError as error:
-        if "utf-8" in str(error):
-            raise BadInput("not UTF-8 text; decompress the file, or save it as UTF-8") from None
-        raise BadInput(f"not one whole JSON object on one line ({error})") from None
-
-
 def _recovered(torn: bytes) -> dict[str, Any]:
     try:
-        return _fields(legacy_lines.after_the_tear(torn) or b"")
+        return object_in(legacy_lines.after_the_tear(torn) or b"")
     except BadInput:
         return {}
-
-
-def _json_line_files(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        paths = (Path(parent, name) for name in sorted(names) if name.lower().endswith(".jsonl"))
-        yield from filter(Path.is_file, paths)
 
 
 def _holds_calls(path: Path) -> bool:
     """A checkout also has result rows and datasets. The first line tells them apart."""
     with path.open("rb") as file:
-        _, line = next(_lines(file), (0, b""))
+        _, line = next(numbered_lines(file), (0, b""))
     try:
-        fields = _fields(line)
+        fields = object_in(line)
     except BadInput:
         return legacy_lines.starts_like_legacy(line)
     return legacy_lines.is_legacy(fields) or {"model", "prompt", "response"} <= fields.keys()

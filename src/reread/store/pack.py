@@ -8,6 +8,7 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterator
 from hashlib import sha256
+from itertools import pairwise
 from pathlib import Path
 from threading import Lock
 from typing import cast
@@ -25,7 +26,9 @@ PREFIX_BYTES = 4
 SUFFIX_BYTES = 28
 NOTES_PER_BLOCK = 128
 SUBJECT_DICTIONARY, VALUE_DICTIONARY, FIRST_SUBJECT = range(3)
-MAX_ENTRIES = 1 << 20
+HAS_CHECKSUM = 0b100
+"""In the fifth byte of a zstd frame."""
+MAX_ENTRIES = 1 << 18
 MAX_DICTIONARY_BYTES = 2 << 20
 MAX_MAPPED_PACKS = 192
 """A mapping holds a file descriptor, and macOS allows a process 256."""
@@ -149,18 +152,20 @@ class Pack:
             raise FileDamage(self.path, "a block of notes is too short")
         return tuple(lines[line].split(b"\t")) if lines[line] else ()
 
-    def stated_content_bytes(self) -> int:
-        """Of a pack that is known to be sound."""
-        body, starts = self.body(), self.offsets[FIRST_SUBJECT:-1]
-        return sum(frame_content_size(body[start : start + 18]) for start in starts)
+    def stated_sizes(self, first: int, end: int) -> list[int]:
+        """How much each of these frames says that it holds."""
+        body, spans = self.body(), pairwise(self.offsets[first : end + 1])
+        try:
+            return [frame_content_size(body[start:stop]) for start, stop in spans]
+        except ZstdError as error:
+            raise FileDamage(self.path, f"a record cannot be decoded ({error})") from None
 
     def frame(self, number: int, dictionary: int | None, limit: int) -> bytes:
         """One frame's content, exactly: a second frame, a tail or a cut is refused."""
         frame = self.body()[self.offsets[number] : self.offsets[number + 1]]
         try:
-            decompressor = self._decompressors.get(dictionary) or self.decompressor(dictionary)
-            # Bit 2 of the fifth byte says that the frame ends with a checksum.
-            if not (0 < frame_content_size(frame) <= limit and frame[4] & 4):
+            decompressor = self.decompressor(dictionary)
+            if not (0 < frame_content_size(frame) <= limit and frame[4] & HAS_CHECKSUM):
                 raise ZstdError("no checksum, or a size outside the limit")
             with self._lock:
                 return decompressor.decompress(frame, allow_extra_data=False)
@@ -168,6 +173,8 @@ class Pack:
             raise FileDamage(self.path, f"a record cannot be decoded ({error})") from None
 
     def decompressor(self, dictionary: int | None) -> ZstdDecompressor:
+        if made := self._decompressors.get(dictionary):
+            return made
         content = None
         if dictionary is not None and self.offsets[dictionary] != self.offsets[dictionary + 1]:
             content = ZstdCompressionDict(self.frame(dictionary, None, MAX_DICTIONARY_BYTES))

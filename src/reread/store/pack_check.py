@@ -1,15 +1,22 @@
 """Checks every byte of one pack: the file's digest, and each record decoded and hashed."""
 
+import struct
+from bisect import bisect_left
+from collections.abc import Iterator
 from hashlib import sha256
+from itertools import accumulate, chain, pairwise
 from operator import le
 from pathlib import Path
 
 from msgspec import Struct
+from zstandard import ZstdError, compress
 
 from reread.errors import BadInput
 from reread.store.entries import MAX_RECORD_BYTES, MAX_VALUE_BYTES
 from reread.store.pack import (
     FIRST_SUBJECT,
+    HAS_CHECKSUM,
+    PREFIX_BYTES,
     SUBJECT_DICTIONARY,
     SUFFIX_BYTES,
     VALUE_DICTIONARY,
@@ -18,6 +25,9 @@ from reread.store.pack import (
 )
 
 MAX_PACK_CONTENT_BYTES = 512 << 20
+
+_RUN_BYTES = 2 << 20
+_LAST_FRAME = compress(b".")
 
 
 class PackCheck(Struct):
@@ -57,21 +67,84 @@ def _how_changed(pack: Pack) -> str:
 
 def _decode_all(pack: Pack) -> int:
     _check_layout(pack)
-    decoded = 0
-    content = sha256()
+    subjects = _Frames(pack, FIRST_SUBJECT, pack.first_value, SUBJECT_DICTIONARY, MAX_RECORD_BYTES)
     limit = MAX_VALUE_BYTES[pack.kind]
-    for place in range(len(pack)):
-        decoded = _bounded(pack, decoded + len(pack.subject(place)))
-    for number in range(pack.first_value, len(pack.offsets) - 1):
-        record = pack.frame(number, VALUE_DICTIONARY if number < pack.first_notes else None, limit)
-        content.update(record)
-        decoded = _bounded(pack, decoded + len(record))
+    values = _Frames(pack, pack.first_value, pack.first_notes, VALUE_DICTIONARY, limit)
+    notes = _Frames(pack, pack.first_notes, len(pack.offsets) - 1, None, MAX_RECORD_BYTES)
+    size = sum(sum(frames.sizes) for frames in (subjects, values, notes))
+    if size > MAX_PACK_CONTENT_BYTES:
+        raise FileDamage(pack.path, f"expands past the limit of {MAX_PACK_CONTENT_BYTES >> 20} MiB")
+    _check_keys(pack, subjects)
+    content = sha256()
+    for records, _ in chain(values.runs(), notes.runs()):
+        content.update(records)
     if content.hexdigest() != pack.content_digest:
         raise FileDamage(pack.path, "its records do not match their digest")
     if pack.kind == "images":
         for place in range(len(pack)):
             _check_image(pack, place)
-    return decoded
+    return size
+
+
+class _Frames:
+    """Consecutive frames, decoded a run at a time: long calls let the threads work side by side."""
+
+    def __init__(
+        self, pack: Pack, first: int, end: int, dictionary: int | None, limit: int
+    ) -> None:
+        self._pack, self._dictionary = pack, dictionary
+        self._offsets = pack.offsets[first : end + 1]
+        self.sizes = pack.stated_sizes(first, end)
+        body = pack.body()
+        if self.sizes and not (
+            0 < min(self.sizes) <= max(self.sizes) <= limit
+            and all(body[start + 4] & HAS_CHECKSUM for start in self._offsets[:-1])
+        ):
+            raise FileDamage(pack.path, "a record has no checksum, or a size outside the limit")
+
+    def runs(self) -> Iterator[tuple[memoryview, list[int]]]:
+        """Records end to end, and their sizes."""
+        ends, first = list(accumulate(self.sizes, initial=0)), 0
+        buffer = memoryview(bytearray(_RUN_BYTES + max(self.sizes, default=0) + 2))
+        while first < len(self.sizes):
+            end = min(bisect_left(ends, ends[first] + _RUN_BYTES), len(self.sizes))
+            size = ends[end] - ends[first]
+            frames = self._pack.body()[self._offsets[first] : self._offsets[end]]
+            self._decode(frames, buffer[: size + 2])
+            yield buffer[:size], self.sizes[first:end]
+            first = end
+
+    def _decode(self, frames: bytes, into: memoryview) -> None:
+        # zstd is silent when its input stops in mid-frame, so a last frame of one byte must come
+        # out too, and nothing more.
+        try:
+            decompressor = self._pack.decompressor(self._dictionary)
+            reader = decompressor.stream_reader(
+                frames + _LAST_FRAME,
+                read_size=len(frames) + len(_LAST_FRAME),
+                read_across_frames=True,
+            )
+            filled = 0
+            while filled < len(into) and (count := reader.readinto(into[filled:])):
+                filled += count
+        except ZstdError as error:
+            raise FileDamage(self._pack.path, f"a record cannot be decoded ({error})") from None
+        if filled != len(into) - 1:
+            raise FileDamage(self._pack.path, "a record is not of the size that it states")
+
+
+def _check_keys(pack: Pack, subjects: _Frames) -> None:
+    keys: list[bytes] = []
+    for records, sizes in subjects.runs():
+        spans = pairwise(accumulate(sizes, initial=0))
+        keys += [sha256(records[start:end]).digest() for start, end in spans]
+    prefixes = struct.pack(f">{len(pack)}I", *pack.prefixes)
+    if (
+        b"".join([key[:PREFIX_BYTES] for key in keys]) != prefixes
+        or b"".join([key[PREFIX_BYTES:] for key in keys])
+        != pack.body()[pack.suffixes_start : pack.offsets[0]]
+    ):
+        raise FileDamage(pack.path, "a record does not match its key")
 
 
 def _check_layout(pack: Pack) -> None:
@@ -94,12 +167,6 @@ def _check_image(pack: Pack, place: int) -> None:
     except BadInput:
         pass
     raise FileDamage(pack.path, "an image does not match its pixel digest")
-
-
-def _bounded(pack: Pack, decoded: int) -> int:
-    if decoded > MAX_PACK_CONTENT_BYTES:
-        raise FileDamage(pack.path, f"expands past the limit of {MAX_PACK_CONTENT_BYTES >> 20} MiB")
-    return decoded
 
 
 def _unreadable_keys(pack: Pack) -> tuple[str, ...]:

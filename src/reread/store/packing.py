@@ -15,7 +15,7 @@ PACK_CONTENT_BYTES = 32 << 20
 """A pack is filled to about this much before compression, which bounds the memory to make one."""
 PACK_ENTRIES = 50_000
 
-_LEVEL = 7
+_LEVEL = 11
 _LARGEST_DICTIONARY = 512 << 10
 _SAMPLE_BYTES = 8 << 10
 """A reply that loops for 300,000 characters would otherwise fill the dictionary with its loop."""

@@ -1,12 +1,12 @@
 """Moves entries into packs, in an order that loses nothing wherever it is cut off."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from reread.store.canonical import digest
 from reread.store.checksums import update_checksums
 from reread.store.contents import CACHE, cache_file, names_in
-from reread.store.entries import Entry
+from reread.store.entries import Entry, batches
 from reread.store.files import TEMPORARY_NAME, inside, write_atomically
 from reread.store.locks import live_writers, store_lock
 from reread.store.log import LOG_NAME, Log, read_log
@@ -26,7 +26,7 @@ def publish(root: Path, name: str, data: bytes) -> None:
 def write_packs(root: Path, entries: Iterable[Entry], stretch: int = 1) -> list[str]:
     """Streams entries of one kind into as many packs as they fill. Returns their names."""
     names = []
-    for batch in _packfuls(entries, stretch):
+    for batch in batches(entries, stretch * PACK_CONTENT_BYTES, stretch * PACK_ENTRIES):
         name, data = build_pack(batch)
         publish(root, name, data)
         names.append(name)
@@ -56,16 +56,3 @@ def seal_leftovers(root: Path) -> None:
                 log = read_log(cache_file(root, name))
                 if not log.problem:
                     seal(root, log)
-
-
-def _packfuls(entries: Iterable[Entry], stretch: int) -> Iterator[list[Entry]]:
-    batch: list[Entry] = []
-    size = 0
-    for entry in entries:
-        batch.append(entry)
-        size += entry.size
-        if size >= stretch * PACK_CONTENT_BYTES or len(batch) >= stretch * PACK_ENTRIES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

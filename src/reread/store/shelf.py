@@ -2,8 +2,10 @@
 
 from array import array
 from bisect import bisect_left
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, compress
+from operator import eq
 
 from reread.errors import Damage
 from reread.store.entries import Entry, merged
@@ -134,22 +136,29 @@ class Shelf:
     def each_entry(self) -> Iterator[Entry]:
         return (entry for key in self.each_key() for entry in self.entries(key))
 
-    def repeated_keys(self) -> list[bytes]:
-        """Keys that may have several entries, found from the indexes alone."""
-        keys = {key for log in self.logs for key in log.each_key()}
+    def keys_with_several_values(self) -> Iterator[tuple[bytes, list[bytes]]]:
+        """In order of key. The packs' indexes say where to look, so few records are read."""
+        self.require_sound()
+        holders: dict[bytes, set[Source]] = defaultdict(set)
+        for pack, prefix in self._repeated_prefixes():
+            for place in range(*(bisect_left(pack.prefixes, prefix + step) for step in (0, 1))):
+                holders[pack.key(place)].add(pack)
+        for key in chain.from_iterable(log.each_key() for log in self.logs):
+            holders[key].update(self.sources(key))
+        for key in sorted(holders):
+            values = {value for source in holders[key] for value in source.values(key)}
+            if len(values) > 1:
+                yield key, list(values)
+
+    def _repeated_prefixes(self) -> Iterator[tuple[Pack, int]]:
         # A sixteenth of the keys at a time bounds the memory.
         step = 1 << (_PREFIX_BITS - 4)
         for low in range(0, 1 << _PREFIX_BITS, step):
             spans = {pack: _between(pack, low, low + step) for pack in self.packs}
-            counts: Counter[int] = Counter()
-            for prefixes in spans.values():
-                counts.update(prefixes)
-            repeated = {prefix for prefix, count in counts.items() if count > 1}
+            ordered = sorted(chain.from_iterable(spans.values()))
+            repeated = set(compress(ordered, map(eq, ordered, ordered[1:])))
             for pack, prefixes in spans.items():
-                for prefix in repeated.intersection(prefixes):
-                    places = range(*(bisect_left(pack.prefixes, prefix + n) for n in (0, 1)))
-                    keys.update(map(pack.key, places))
-        return sorted(keys)
+                yield from ((pack, prefix) for prefix in repeated.intersection(prefixes))
 
 
 def _between(pack: Pack, low: int, high: int) -> Sequence[int]:

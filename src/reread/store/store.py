@@ -20,6 +20,7 @@ from reread.store.records import Call, Legacy, Note, Reply, Request
 from reread.store.shelf import Shelf
 
 if TYPE_CHECKING:
+    from reread.store.old_keys import FindPixels
     from reread.store.pixels import Pixels
     from reread.store.writer import Writer
 
@@ -125,6 +126,15 @@ class Store:
         values = self.contents.find("legacy", Shelf.values, key)
         return [self.decode(value, Legacy) for value in values]
 
+    def legacy_replies(
+        self, request: Request, draw: int, find: "FindPixels | None" = None
+    ) -> list[Reply]:
+        """Those under the old key that fits the request best. `find` gives its image's pixels."""
+        from reread.store.old_keys import old_keys
+
+        keys = old_keys(request, draw, find or self.image) if self.has_legacy else []
+        return [legacy.reply for legacy in next(filter(None, map(self.legacy, keys)), [])]
+
     def legacy_entries(self) -> Iterator[tuple[str, Legacy]]:
         for entry in self.entries("legacy"):
             yield self._old_key(entry.subject), self.decode(entry.value, Legacy)
@@ -167,11 +177,8 @@ class Store:
         return self.decode(subject, dict[str, str]).get("legacy", "")
 
     def _conflicting(self, kind: Kind, reply_in: Callable[[bytes], Reply]) -> Iterator[bytes]:
-        shelf = self.contents.current(kind)
-        shelf.require_sound()
-        for key in shelf.repeated_keys():
-            values = shelf.values(key)
-            if len(values) > 1 and len(distinct(list(map(reply_in, values)))) > 1:
+        for key, values in self.contents.current(kind).keys_with_several_values():
+            if len(distinct(list(map(reply_in, values)))) > 1:
                 yield key
 
     def _first(self, kind: Kind, key: bytes, wanted: Callable[[bytes], bool]) -> bytes | None:
