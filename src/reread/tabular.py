@@ -3,13 +3,11 @@
 Messages name lines and columns but never a cell's content, because any table may be gated.
 """
 
-import csv
 import io
 import json
 import re
 import zipfile
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +16,8 @@ from operator import itemgetter
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
+from reread.delimited import check_width, find_header, read_delimited
+from reread.delimited import plain_name as plain_name
 from reread.errors import BadInput
 from reread.unpack import DECOMPRESSORS, UNPACK_ERRORS
 
@@ -25,22 +25,12 @@ if TYPE_CHECKING:
     import polars as pl
 
 MAX_TABLE_BYTES = 1 << 30
-MAX_COLUMNS = 10_000
-HEADER_SEARCH_ROWS = 40
-SEPARATORS = ",;\t|"
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet")
 MISSING_WORDS = frozenset({"na", "n/a", "#n/a", "nan", "null"})
 FLAG_WORDS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y"), True) | dict.fromkeys(
     ("0", "0.0", "0,0", "false", "no", "n"), False
 )
 _COMMA_NUMBER = re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+)(?:,\d+)?(?:[eE][-+]?\d+)?")
-
-csv.field_size_limit(MAX_TABLE_BYTES)
-
-
-def plain_name(name: str) -> str:
-    """A column's name without case, spaces or punctuation: `Patient ID` is `patient_id`."""
-    return re.sub(r"[\W_]+", "", name.casefold())
 
 
 def cell_text(value: Any) -> str:
@@ -143,7 +133,9 @@ def read_sheet(path: Path, expect: Collection[str] = (), member: str | None = No
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r"\s*\[?\s*\{", text):
         sheet = _from_json(path, text)
     else:
-        sheet = _from_delimited(path, text, {plain_name(name) for name in expect})
+        separator, title_rows, recognised = find_header(text, expect)
+        names, rows, lines = read_delimited(path, text, separator, title_rows)
+        sheet = Sheet(path, names, rows, lines, "line", separator, recognised)
     if not sheet.rows:
         raise BadInput(f"{path}: holds no rows")
     return sheet
@@ -224,7 +216,7 @@ def _from_json(path: Path, text: str) -> Sheet:
         if not isinstance(record, dict):
             raise BadInput(f"{path}, {unit} {number}: not a JSON object")
         names.update(record)
-    _check_width(path, names)
+    check_width(path, names)
     rows = [list(map(record.get, names)) for _, record in numbered]
     return Sheet(path, list(names), rows, _column(numbered, 0), unit)
 
@@ -239,71 +231,3 @@ def _parse_json(path: Path, text: str, first_line: int) -> Any:
         ) from None
     except (RecursionError, ValueError):
         raise BadInput(f"{path}, line {first_line}: nested too deeply, or too long") from None
-
-
-def _from_delimited(path: Path, text: str, expected: set[str]) -> Sheet:
-    separator, title_rows, recognised = _find_header(text, expected)
-    records = islice(_records(path, text, separator), title_rows, None)
-    header_line, header = next(records, (1, []))
-    lines, rows = [], []
-    for line, row in records:
-        lines.append(line)
-        rows.append(tuple(row))  # the garbage collector stops visiting tuples of strings
-    # R writes row numbers as a first column, and leaves it out of the header.
-    if rows and all(len(row) == len(header) + 1 and row[0].strip().isdigit() for row in rows):
-        header = ["", *header] if any(row[-1].strip() for row in rows) else header
-    _check_width(path, header)
-    names = [name.strip() or f"column_{n}" for n, name in enumerate(header, 1)]
-    if len(set(names)) < len(names):
-        raise BadInput(f"{path}, line {header_line}: two columns have the same name")
-    for position, cells in enumerate(rows):
-        if len(cells) != len(names):
-            if "".join(cells[len(names) :]).strip():
-                raise BadInput(
-                    f"{path}, line {lines[position]}: {len(cells)} cells under {len(names)} column "
-                    f"names; put quotes round a cell that holds {separator!r}"
-                )
-            rows[position] += ("",) * (len(names) - len(cells))
-    while names and not header[len(names) - 1].strip() and not any(_column(rows, len(names) - 1)):
-        names.pop()
-    return Sheet(path, names, rows, lines, "line", separator, recognised)
-
-
-def _records(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Every row that is not empty, with the line on which it starts."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for row in reader:
-            if any(map(str.strip, row)):
-                yield line, row
-            line = reader.line_num + 1
-    except csv.Error:
-        raise BadInput(
-            f"{path}, line {line}: a quoted cell is not closed, or text follows its closing quote"
-        ) from None
-
-
-def _find_header(text: str, expected: set[str]) -> tuple[str, int, bool]:
-    """The separator, the number of title rows, and whether the header holds an expected name."""
-    best: tuple[int, ...] = ()
-    found = (",", 0, False)
-    for separator in SEPARATORS:
-        reader = csv.reader(
-            io.StringIO(text[: 1 << 20]), delimiter=separator, skipinitialspace=True
-        )
-        rows = list(islice((row for row in reader if any(map(str.strip, row))), HEADER_SEARCH_ROWS))
-        filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-        regular = max(Counter(map(len, rows)).values(), default=0)
-        for position, row in enumerate(rows):
-            hits = len(expected.intersection(map(plain_name, row[:MAX_COLUMNS])))
-            wide = filled[position] > max(1, max(filled) // 2)
-            score = (wide or max(filled) == 1, min(hits, 2), wide, regular, -position)
-            if score > best:
-                best, found = score, (separator, position, hits > 0)
-    return found
-
-
-def _check_width(path: Path, names: Collection[str]) -> None:
-    if len(names) > MAX_COLUMNS:
-        raise BadInput(f"{path}: more than the limit of {MAX_COLUMNS:,} columns")
