@@ -58,9 +58,9 @@ class Debate(Arm, frozen=True, kw_only=True, tag="debate"):
     """The opening round included. A vote has one, and a debate two unless this says more."""
     retries: Annotated[int, Meta(ge=0, le=MAX_REPEATS)] = 0
     """How often to ask again after a reply with no answer, or without its grounded fields."""
-    opening: dict[str, Any] = {}  # noqa: RUF012
+    opening: dict[str, Any] = {}
     """Model settings for the opening round, which may be templated on the case."""
-    revision: dict[str, Any] = {}  # noqa: RUF012
+    revision: dict[str, Any] = {}
     """Likewise for the later rounds."""
     cara: Cara | None = None
     compare: tuple[str, ...] = ()
