@@ -54,7 +54,7 @@ def check_study(archive: Archive, name: str, checks: dict[ClaimName, Check]) -> 
 def check_tables(locked: Locked, verdict: Verdict) -> None:
     tables, published = rebuild_tables(locked), published_tables(locked)
     moved = dict(moved_cells(published, tables))
-    misprinted = _check_printed_forms(locked, published, verdict)
+    misprinted = not moved and _check_printed_forms(locked, published, verdict)
     verdict.tables = tables
     verdict.findings += [
         Finding(f"cell {cell}", f"does not follow from the rows: {how}")
