@@ -58,7 +58,7 @@ def _records(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[
     line = 1
     try:
         for row in reader:
-            if any(map(str.strip, row)):
+            if _holds_cells(row):
                 yield line, row
             line = reader.line_num + 1
     except csv.Error:
@@ -76,7 +76,7 @@ def find_header(text: str, expect: Collection[str]) -> tuple[str, int, bool]:
         reader = csv.reader(
             io.StringIO(text[: 1 << 20]), delimiter=separator, skipinitialspace=True
         )
-        rows = list(islice((row for row in reader if any(map(str.strip, row))), HEADER_SEARCH_ROWS))
+        rows = list(islice(filter(_holds_cells, reader), HEADER_SEARCH_ROWS))
         filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
         regular = max(Counter(map(len, rows)).values(), default=0)
         for position, row in enumerate(rows):
@@ -91,3 +91,8 @@ def find_header(text: str, expect: Collection[str]) -> tuple[str, int, bool]:
 def check_width(path: Path, names: Collection[str]) -> None:
     if len(names) > MAX_COLUMNS:
         raise BadInput(f"{path}: more than the limit of {MAX_COLUMNS:,} columns")
+
+
+def _holds_cells(row: list[str]) -> bool:
+    """Not empty, and not the fence round a table that was copied from a chat or a page."""
+    return any(map(str.strip, row)) and not (len(row) == 1 and row[0].startswith("```"))

@@ -42,6 +42,7 @@ def zipped(**members):
         ("t.csv", 'id;note;score\na;"one, two\nthree";1,5\nb;;2\n'),
         ("t.txt", 'id\tnote\tscore\na\t"one, two\nthree"\t1.5\nb\t\t2\n'),
         ("t.csv", "Export of Monday,,\n\n" + CLEAN + ",,\n\n"),
+        ("t.csv", f"```csv\n{CLEAN}```\n"),
         ("t.csv", "sep=,\n" + CLEAN),
         ("t.csv", 'id, note, score,\na, "one, two\nthree", 1.5,\nb, , 2,\n'),
         ("T.CSV.GZ", gzip.compress(CLEAN.encode(), mtime=0)),

@@ -123,7 +123,8 @@ def _rates(rows: list[Row], columns: list[Column]) -> dict[str, TableSpec]:
     flags = [column.name for column in _of_role(columns, ["flag"])]
     if not flags:
         raise BadInput(
-            "the rows hold no outcome flag: no column of only 0 and 1, or true and false"
+            "the rows hold no outcome flag: no column of only 0 and 1, or true and false. "
+            "Remove any row of totals."
         )
     repeated = PATIENT not in rows[0] and len({row[CASE] for row in rows}) < len(rows)
     table = TableSpec(
