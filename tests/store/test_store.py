@@ -136,6 +136,7 @@ def test_a_later_note_joins_its_reply(archive):
 def test_many_packs_answer_as_one_while_more_arrive(archive, monkeypatch):
     monkeypatch.setattr(writer, "PACK_ENTRIES", 20)
     monkeypatch.setattr(pack, "MAX_MAPPED_PACKS", 3)
+    monkeypatch.setattr(pack, "_SMALL_PACK_BYTES", 1)
     reader = Archive(archive.root)
     with archive.public.writer() as adding:
         for end in range(20, 301, 20):

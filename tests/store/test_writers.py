@@ -119,7 +119,7 @@ def test_threads_share_syncs_and_each_returns_only_once_its_reply_is_synced(arch
         ThreadPoolExecutor(64) as threads,
     ):
         list(threads.map(add, range(256)))
-    assert len(synced) < 128
+    assert len(synced) < 64
     assert adding.added["calls"] == 256
 
 

@@ -1,7 +1,6 @@
 """Reads a pack: an immutable file of zstd frames behind a sorted index. See docs/format.md."""
 
 import mmap
-import os
 import re
 from array import array
 from bisect import bisect_left
@@ -32,9 +31,11 @@ MAX_ENTRIES = 1 << 18
 MAX_DICTIONARY_BYTES = 2 << 20
 MAX_MAPPED_PACKS = 192
 """A mapping holds a file descriptor, and macOS allows a process 256."""
+_SMALL_PACK_BYTES = 64 << 10
+"""Smaller packs are read whole, and need no mapping."""
 
 _HEADER = re.compile(MAGIC + rb" (\d{1,7}) (\d{1,7}) ([0-9a-f]{64})\n")
-_mapped: "deque[list[mmap.mmap]]" = deque()
+_mapped: "deque[list[mmap.mmap | bytes]]" = deque()
 
 
 class FileDamage(Damage):
@@ -57,7 +58,7 @@ class Pack:
         self._value_limit = MAX_VALUE_BYTES[self.kind]
         self._lock = Lock()
         self._decompressors: dict[int | None, ZstdDecompressor] = {}
-        self._mapping: list[mmap.mmap] = []
+        self._mapping: list[mmap.mmap | bytes] = []
         self._last_notes: tuple[int, list[bytes]] = (-1, [])
         try:
             self._read_index()
@@ -180,23 +181,21 @@ class Pack:
             content = ZstdCompressionDict(self.frame(dictionary, None, MAX_DICTIONARY_BYTES))
         return self._decompressors.setdefault(dictionary, ZstdDecompressor(dict_data=content))
 
-    def body(self) -> mmap.mmap:
+    def body(self) -> mmap.mmap | bytes:
         try:
             return self._mapping[0]
         except IndexError:
             return self._map()
 
-    def _map(self) -> mmap.mmap:
+    def _map(self) -> mmap.mmap | bytes:
         try:
-            descriptor = os.open(self.path, os.O_RDONLY)
-            try:
-                body = mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)
-            finally:
-                os.close(descriptor)
+            with self.path.open("rb") as file:
+                if len(start := file.read(_SMALL_PACK_BYTES)) < _SMALL_PACK_BYTES:
+                    self._mapping.append(start)
+                    return start
+                body = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         except OSError as error:
             raise self._unreadable(error) from None
-        except ValueError:
-            raise FileDamage(self.path, "is empty") from None
         self._mapping.append(body)
         _mapped.append(self._mapping)
         if len(_mapped) > MAX_MAPPED_PACKS:

@@ -88,7 +88,9 @@ class _Mender:
     def restore(self, name: str) -> bool:
         pack = PACK_NAME.fullmatch(name.removeprefix(f"{CACHE}/"))
         expected = self._listed.get(name) or (pack and pack[2])
-        if not (self._copy and expected and (self._own_list or in_archive_folders(name))):
+        # An input file may be anywhere, but no list is trusted to name git's own files.
+        allowed = in_archive_folders(name) or (self._own_list and "/." not in f"/{name}")
+        if not (self._copy and expected and allowed):
             return False
         try:
             path = inside(self._copy, name)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from io import FileIO
-from threading import Lock
+from threading import Condition
 from types import TracebackType
 from typing import Self
 
@@ -65,7 +65,8 @@ class Writer:
         self._store = store
         self._name = os.urandom(8).hex()
         self._waiting: list[list[Entry]] = []
-        self._committing = Lock()
+        self._turn = Condition()
+        self._committing = False
         self._open = False
         self._current: tuple[Log, FileIO] | None = None
         self._logs_made = 0
@@ -87,7 +88,8 @@ class Writer:
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
         try:
-            with self._committing:
+            with self._turn:
+                self._turn.wait_for(lambda: not self._committing)
                 self._open = False
                 self._seal_in_background()
                 if self._sealing:
@@ -118,22 +120,26 @@ class Writer:
     def add_entries(self, entries: Iterable[Entry]) -> None:
         """Adds those that the store lacks, with one fsync at most."""
         mine = list(entries)
-        self._waiting.append(mine)
-        with self._committing:
+        with self._turn:
+            self._waiting.append(mine)
+            # Whichever thread commits next takes every waiting list along, and empties it.
+            self._turn.wait_for(lambda: not (mine and self._committing))
             if not mine:
                 return
             if not self._open:
                 raise RuntimeError("the writer is not open")
-            batches = self._waiting[:]
-            try:
-                self._commit([entry for batch in batches for entry in batch])
-            except BaseException:
-                # The other threads' entries stay in line, and each thread tries for itself.
-                mine.clear()
-                raise
-            del self._waiting[: len(batches)]
-            for batch in batches:
-                batch.clear()
+            self._committing, taken = True, self._waiting[:]
+        finished = [mine]  # On a failure the other lists stay in line, and each thread tries.
+        try:
+            self._commit([entry for batch in taken for entry in batch])
+            finished = taken
+        finally:
+            with self._turn:
+                for batch in finished:
+                    batch.clear()
+                self._waiting = list(filter(None, self._waiting))
+                self._committing = False
+                self._turn.notify_all()
 
     def _commit(self, entries: list[Entry]) -> None:
         fresh, new_values = [], set()
