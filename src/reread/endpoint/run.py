@@ -36,7 +36,7 @@ def judge(session: Session) -> Verdict:
     lines = list(dict.fromkeys(map(str, problems)))[:MAX_LISTED]
     if problems:
         lines.append(f"Calls not answered: {len(problems):,}.")
-    if any(isinstance(each, Miss) for each in problems) and not session.callers[0].live:
+    if any(isinstance(each, Miss) for each in problems) and not session.records:
         lines.append("No model was reached. With --record, missing calls are made.")
     lines.append(total_spent([caller.spent for caller in session.callers]).summary())
     return Verdict(lines, min((problem.exit_status for problem in problems), default=0))

@@ -3,10 +3,12 @@
 import asyncio
 import secrets
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from functools import partial
 from http import HTTPStatus
+from typing import TypeVar
 
 from aiohttp import web
 from msgspec import Struct
@@ -22,6 +24,10 @@ from reread.models.wire.translate import encode_reply
 
 THREADS = 256
 """Started as needed. Most of them wait on a provider."""
+SMALL_REQUEST_BYTES = 32 << 10
+"""Below this, handing a request to a thread costs more than reading and replaying it."""
+
+T = TypeVar("T")
 
 
 class Address(Struct, frozen=True):
@@ -83,19 +89,22 @@ class _Endpoint:
             return _error(_status(error), str(error))
 
     async def _answer(self, request: web.Request) -> web.Response:
-        session, in_thread = self._session, asyncio.get_running_loop().run_in_executor
-        body = await request.read()
+        session, body = self._session, await request.read()
+        small = len(body) < SMALL_REQUEST_BYTES
         try:
-            question = await in_thread(
-                self._threads, read_question, request.path, body, session.deployment
-            )
+            read = partial(read_question, request.path, body, session.deployment)
+            question = read() if small else await self._in_thread(read)
         except BadInput as error:
             session.refuse(error)
             raise
         with self._draws.next(question.identity) as draw:
-            reply = await in_thread(self._threads, session.answer, question, draw)
+            answer = partial(session.answer, question, draw)
+            reply = answer() if small and not session.records else await self._in_thread(answer)
         kind = "text/event-stream" if question.wire.stream else "application/json"
         return web.Response(text=encode_reply(question.wire, reply), content_type=kind)
+
+    async def _in_thread(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
     def _holds_token(self, request: web.Request) -> bool:
         offered = (

@@ -30,6 +30,7 @@ class Session:
         show_text: bool = False,
     ) -> None:
         self.callers = callers
+        self.records = callers[0].live is not None
         self.deployment = deployment
         self.used: dict[str, str] = {}
         """The digest of each reply given, by key."""
@@ -61,7 +62,7 @@ class Session:
 
     def _ask(self, question: Question, draw: int, key: str) -> Reply:
         *others, last = self.callers
-        if self._pins is not None and key not in self._pins and last.live is None:
+        if self._pins is not None and key not in self._pins and not self.records:
             raise Miss(f"the locked run made no such call to {question.request.model!r}")
         for caller in others:
             with suppress(Miss):
