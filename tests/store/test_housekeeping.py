@@ -12,6 +12,7 @@ from reread.store.files import write_atomically
 from reread.store.merging import merge
 from reread.store.pruning import plan_pruning, prune
 from reread.store.records import Legacy, Reply
+from tests.support.provider import fake_provider
 from tests.support.stores import (
     answer,
     ask,
@@ -25,6 +26,7 @@ from tests.support.stores import (
     packs,
     question,
 )
+from tests.support.studies import film_archive, question_archive
 
 
 def lock_study(store, name, numbers, steps=(), drawings=()):
@@ -248,3 +250,17 @@ def test_salvage_keeps_what_can_be_read(reread, archive):
     assert held(archive.root) == [n for n in (1, 2, 3, 5) if key_of(n) != lost]
     with pytest.raises(Miss):
         Archive(archive.root).lookup("small", question(4))
+
+
+@pytest.mark.parametrize("make", [question_archive, film_archive])
+def test_a_recorded_study_still_replays_after_merge_repack_and_prune(
+    reread, archive, tmp_path, make
+):
+    theirs = make(tmp_path / "theirs")
+    with fake_provider(answer=lambda _: "A") as server:
+        reread("-C", theirs, "run", "trial", env=server.environment)
+    fill(archive.public, [1])
+    for command in (["merge", theirs], ["repack"], ["prune", "--yes"], ["verify"], ["replay"]):
+        reread("-C", archive.root, *command)
+    assert list(archive.public.calls()) == list(Archive(theirs).public.calls())
+    assert list(archive.public.entries("images")) == list(Archive(theirs).public.entries("images"))
