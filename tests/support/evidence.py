@@ -1,11 +1,16 @@
 """Small recorded studies with every kind of evidence: peers, films under cues, and a debate."""
 
 import csv
+import json
+import shutil
 import subprocess
 import zlib
 
+import pytest
+
 from tests.support.films import pattern, saved
 from tests.support.provider import fake_provider
+from tests.support.scorers import ScriptedScorers
 
 MARKUP = '</script><img src="x" onerror="window.ran = 1"><script>window.ran = 1</script><b>bold'
 ESCAPE = "\x1b[2J\x1b]0;title\x07"
@@ -94,6 +99,9 @@ class Bench:
     def __call__(self, *arguments, **options):
         return self._reread("-C", self.root, *arguments, **options)
 
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
     def run(self, study, *more, answer=scripted):
         with fake_provider(answer) as server:
             self("run", study, *more, env=server.environment)
@@ -111,8 +119,11 @@ class Bench:
 
     def with_starter(self, cases=8):
         self._reread("init", self.root, "--template", "starter", "--public")
-        write_questions(self.root / "replay/starter/questions.csv", cases)
-        return self.run("starter")
+        return self.with_questions(cases).run("starter")
+
+    def with_questions(self, count):
+        write_questions(self.root / "replay/starter/questions.csv", count)
+        return self
 
     def with_films(self, count=4):
         folder = self.root / "replay/films"
@@ -136,8 +147,17 @@ class Bench:
             subprocess.run([*git, *words], check=True, capture_output=True)
 
 
-def full_bench(reread, root, monkeypatch):
-    from tests.support.scorers import ScriptedScorers
+@pytest.fixture(scope="session")
+def recorded(reread, tmp_path_factory):
+    """Recorded once for all modules, so not to be changed."""
+    root = tmp_path_factory.getbasetemp() / "evidence"
+    if root.exists():
+        return Bench(reread, root)
+    with pytest.MonkeyPatch.context() as patch:
+        ScriptedScorers(patch)
+        return Bench(reread, root).with_starter().with_films().add("debate", DEBATE).with_gated()
 
-    ScriptedScorers(monkeypatch)
-    return Bench(reread, root).with_starter().with_films().add("debate", DEBATE).with_gated()
+
+@pytest.fixture
+def bench(reread, recorded, tmp_path):
+    return Bench(reread, shutil.copytree(recorded.root, tmp_path / "archive"))

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from reread.errors import BadInput
-from reread.tables.database import open_database, rows_files
+from reread.tables.database import ReadSource, open_database, rows_files
 from reread.tables.derived import sources_of
 from reread.tables.evaluate import Evaluation, sampled_readings
 from reread.tables.measure import tally
@@ -72,8 +72,15 @@ def cases_behind(
     cell_ids: Collection[str] | None = None,
 ) -> dict[str, list[CaseBehind]]:
     """By cell id, for all cells unless some are named. A derived cell has none of its own."""
+    return cases_read(specs, rows_files(sources), cell_ids)
+
+
+def cases_read(
+    specs: Mapping[str, TableSpec], read: ReadSource, cell_ids: Collection[str] | None
+) -> dict[str, list[CaseBehind]]:
+    """The same, for rows that are not a study's own."""
     planned = [cell for cell in plan_cells(specs) if cell_ids is None or cell.id in cell_ids]
-    with open_database(rows_files(sources)) as database:
+    with open_database(read) as database:
         sampler = Sampler(database, sampled_readings(planned), with_cases=True)
         return {cell.id: list(_cases(cell, sampler)) for cell in planned}
 

@@ -19,6 +19,7 @@ from reread.tables.spec import quoted
 MAX_ROWS = 2_000_000
 MAX_MAGNITUDE = 1e100
 PATIENT_COLUMNS = ("patient", "patient_id")
+CASE_COLUMNS = ("case", "case_id", "case_index", "id")
 
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
@@ -118,7 +119,8 @@ class Sampler:
         if cluster is None:
             names[-1] = next((name for name in PATIENT_COLUMNS if name in present), "NULL")
         names[-1] += "::VARCHAR"
-        names.append('"case"::VARCHAR' if self._with_cases and "case" in present else "NULL")
+        case = next((quoted(name) for name in CASE_COLUMNS if name in present), "NULL")
+        names.append(f"{case}::VARCHAR" if self._with_cases else "NULL")
         result, sources = self._database.query(
             f"SELECT {', '.join(names)} "
             f"FROM (SELECT {inner}, * FROM {rows} WHERE {where} IS NOT FALSE) LIMIT {MAX_ROWS + 1}"

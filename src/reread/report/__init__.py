@@ -1,0 +1,1 @@
+"""One self-contained page: what was checked, tables, figures, and the evidence behind them."""

@@ -1,0 +1,3 @@
+from tests.support.evidence import bench, recorded
+
+__all__ = ["bench", "recorded"]
