@@ -107,6 +107,7 @@ def test_the_screens_find_the_known_flaws_in_files(claims, claim, screen, column
         ("medqa.hierarchy.dominance_rate", {"by_construction", "constant"}),
         ("medqa.flag_plus_peer.system_vs_both.pvalue", set()),
         ("nih.referee.recall", set()),
+        ("nih.cascade.watermark.pvalue", {"ignores_grouping"}),
     ],
 )
 def test_cells_that_could_not_fail_are_marked(claims, claim, screens):

@@ -190,3 +190,17 @@ def test_a_cell_lists_the_cases_behind_it(tmp_path):
     roles = {case.case: case.role for case in behind}
     assert roles == {"v": "numerator", "x": "denominator", "y": "abstained"}
     assert (behind[0].source, behind[0].values) == ("arm", {"alarm": 1, "truth": 1})
+
+
+def test_a_test_without_rows_does_not_lighten_its_familys_correction(tmp_path):
+    toml = """
+    [t]
+    from = "arm"
+    columns.p = { stat = "mcnemar", of = "a", against = "b", family = "f" }
+    columns.empty = { stat = "mcnemar", of = "a", against = "b", family = "f", where = "b" }
+    columns.size = { stat = "family", of = "f", count = "tests" }
+    columns.kept = { stat = "family", of = "f", count = "holm" }
+    """
+    found = cells(tmp_path, toml, arm=rows_of(a="111111", b="000000"))
+    assert (found["t.p"].value, found["t.p"].holm, found["t.empty"].holm) == (1 / 32, 1 / 16, None)
+    assert (found["t.size"].value, found["t.kept"].value) == (2, 0)

@@ -63,3 +63,20 @@ def test_whole_files_are_screened_whatever_tables_read(tmp_path):
         ("full", "identical_reads", "first = second"),
         ("none", "empty", "there are no rows"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("statistic", "patients", "marked"),
+    [
+        ("stat = 'mcnemar', of = 'a', against = 'b'", "pqrs", False),
+        ("stat = 'mcnemar', of = 'a', against = 'b'", "pprs", True),
+        ("stat = 'mcnemar', of = 'a', against = 'b'", "pqpp", False),  # they share no discordance
+        ("stat = 'mcnemar', of = '[a, a]', against = 'b'", "pqrs", True),
+        ("stat = 'fisher', of = 'a', against.of = 'b'", "pqrs", False),
+        ("stat = 'fisher', of = 'a', against.of = 'b'", "pqpp", True),
+        ("stat = 'difference', of = 'a', against = 'b'", "pprs", False),
+    ],
+)
+def test_a_p_value_says_when_it_ignores_the_grouping(tmp_path, statistic, patients, marked):
+    cell = one_cell(tmp_path, statistic, rows_of(a="1110", b="0010", patient=list(patients)))
+    assert [mark.screen for mark in cell.marks] == ["ignores_grouping"] * marked

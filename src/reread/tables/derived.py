@@ -16,18 +16,23 @@ from reread.tables.spec import Family
 
 
 def corrected(tests: Sequence[Cell]) -> list[Cell]:
-    """A test without a p-value, for want of rows, is not one of the family."""
-    made = [(cell, cell.value) for cell in tests if cell.value is not None]
-    pvalues = [p for _, p in made]
-    adjusted = zip(made, benjamini_hochberg(pvalues), holm(pvalues), strict=True)
-    return [replace(cell, bh=by_bh, holm=by_holm) for (cell, _), by_bh, by_holm in adjusted]
+    """A test that lacks rows counts as p = 1, so that the family stays as it was declared."""
+    pvalues = [1.0 if cell.value is None else cell.value for cell in tests]
+    adjusted = zip(tests, benjamini_hochberg(pvalues), holm(pvalues), strict=True)
+    return [
+        replace(cell, bh=by_bh, holm=by_holm)
+        for cell, by_bh, by_holm in adjusted
+        if cell.value is not None
+    ]
 
 
 def family_fields(statistic: Family, tests: Sequence[Cell]) -> Fields:
-    made = [cell for cell in tests if cell.value is not None]
-    count = sum(statistic.count == "tests" or getattr(c, statistic.count) <= ALPHA for c in made)
-    fields = {"value": float(count), "numerator": float(count), "denominator": len(made)}
-    return fields | {"n": len(made), "sources": sources_of(tests)}
+    count = len(tests)
+    if statistic.count != "tests":
+        adjusted = (getattr(cell, statistic.count) for cell in tests)
+        count = sum(p is not None and p <= ALPHA for p in adjusted)
+    fields = {"value": float(count), "numerator": float(count), "denominator": len(tests)}
+    return fields | {"n": len(tests), "sources": sources_of(tests)}
 
 
 def references(cell: PlannedCell, ids: Mapping[str, object]) -> dict[str, str]:

@@ -40,6 +40,18 @@ def screen_cell(statistic: spec.AnyStatistic, samples: list[Sample]) -> tuple[Ma
     return ()
 
 
+def screen_grouping(statistic: spec.AnyStatistic, samples: list[Sample]) -> tuple[Mark, ...]:
+    """The tests take their observations as independent. McNemar's reads only discordant pairs."""
+    if not isinstance(statistic, spec.PValue):
+        return ()
+    if isinstance(statistic, spec.McNemar):
+        samples = [pairs.only(pairs.values[0] != pairs.values[1]) for pairs in samples]
+    if all(len(set(sample.patients.tolist())) == len(sample) for sample in samples):
+        return ()
+    reason = "observations share a patient or a case, so this p may be too small"
+    return (Mark("ignores_grouping", reason),)
+
+
 def _screen_detector(statistic: spec.DetectorScore, sample: Sample) -> tuple[Mark, ...]:
     alarm, truth = sample.values
     if is_constant(alarm):

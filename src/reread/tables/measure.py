@@ -9,7 +9,7 @@ from reread.stats import significance
 from reread.stats.effects import cohens_d, mean, onset
 from reread.tables import spec
 from reread.tables.estimates import Fields, are_flags, interval_fields
-from reread.tables.marks import screen_cell
+from reread.tables.marks import screen_cell, screen_grouping
 from reread.tables.plan import PlannedCell
 from reread.tables.samples import Mask, Sample
 
@@ -23,7 +23,7 @@ def measure(cell: PlannedCell, observed: list[Sample]) -> Fields:
         _require_flags(cell, samples)
     n = sum(map(len, samples))
     fields: Fields = {"n": n, "abstained": sum(map(len, observed)) - n}
-    fields["marks"] = screen_cell(statistic, samples)
+    fields["marks"] = screen_cell(statistic, samples) + screen_grouping(statistic, samples)
     if isinstance(statistic, spec.Onset):
         return fields | _onset(observed[0])
     if isinstance(statistic, spec.McNemar):

@@ -15,13 +15,14 @@ Screen = Literal[
     "restates_label",
     "identical_reads",
     "forced_direction",
+    "ignores_grouping",
     "rounded_p",
     "empty",
 ]
 
 
 class Mark(Struct, frozen=True):
-    """A reason to doubt that a cell could have come out otherwise."""
+    """A reason to doubt a cell: most often, that it could not have come out otherwise."""
 
     screen: Screen
     reason: str

@@ -10,7 +10,7 @@ from reread.tables.sandbox import SANDBOX
 
 TABLE_FUNCTIONS = ("unnest", "range", "generate_series", "json_each", "json_tree")
 UNREPEATABLE = re.compile(
-    r"random|setseed|gen_random_uuid|uuid(v\d)?|now|today|ago?e?|localtime(stamp)?|version|stats"
+    r"random|setseed|gen_random_uuid|uuid(v\d)?|now|today|age|ago|localtime(stamp)?|version|stats"
     r"|(get_)?current_\w+|(txid|transaction|pg)_\w+|getenv|getvariable|(next|set|curr)val"
     r"|sleep_ms|write_log|json_serialize_\w+|(approx|reservoir)_\w+"
 )
