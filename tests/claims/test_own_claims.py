@@ -115,3 +115,11 @@ def test_a_mistake_in_a_claims_file_is_explained(check, tmp_path, old, new, mess
 def test_an_unknown_name_lists_the_built_in_sets(reread, tmp_path):
     result = reread("claims", "agents", "--rows", tmp_path, status=2)
     assert "agents-catching-agents" in result.stderr
+
+
+def test_a_spreadsheets_totals_line_is_refused(check, tmp_path):
+    lines = "case,alone,board\n1,0,1\n2,1,0\n3,0,0\nTotal,1,1\n"
+    (tmp_path / "results.csv").write_text(lines, encoding="utf-8")
+    assert "results.csv: the last row is labelled 'Total'" in check(status=2).stderr
+    (tmp_path / "results.csv").write_text(lines.replace("3,", "Total,"), encoding="utf-8")
+    check(status=1)  # a value that other rows have too is data

@@ -1,11 +1,14 @@
 """Finds and reads the rows files that a claims set names, inside the folder given for them."""
 
 import json
+import re
 from pathlib import Path, PureWindowsPath
 
 from reread.errors import BadInput
 from reread.tables.database import ReadSource
 from reread.tabular import MAX_TABLE_BYTES, TABLE_SUFFIXES, read_table
+
+_TOTALS = re.compile(r"(?i)((grand |sub)?totals?|sum|mean|average):?")
 
 
 class MissingRows(BadInput):
@@ -18,7 +21,7 @@ def rows_in(folder: Path) -> ReadSource:
     def read(name: str) -> str:
         relative, _, key = name.partition("#")
         path = _locate(folder, relative)
-        return _list_under(path, key) if key else read_table(path).write_json()
+        return _list_under(path, key) if key else _table(path)
 
     return read
 
@@ -37,6 +40,17 @@ def _locate(folder: Path, relative: str) -> Path:
     if not found:
         raise MissingRows(f"{relative} is missing")
     return path.parent / found[0]
+
+
+def _table(path: Path) -> str:
+    table = read_table(path)
+    for column in table:
+        label = str(column[-1])
+        if _TOTALS.fullmatch(label) and (column == label).sum() == 1:
+            raise BadInput(
+                f"{path}: the last row is labelled {label!r}, and would count as a case; remove it"
+            )
+    return table.write_json()
 
 
 def _list_under(path: Path, key: str) -> str:
