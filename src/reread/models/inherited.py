@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from reread.store.canonical import call_key
-from reread.store.old_keys import FindPixels, numbered_keys, old_keys, prompt_and_image
+from reread.store.old_keys import FindPixels, numbered_keys, prompt_and_image
 from reread.store.records import Reply, Request, user_message
 from reread.store.store import Store
 
@@ -15,10 +15,7 @@ def inherited_replies(store: Store, request: Request, draw: int, find: FindPixel
         logged = replace(request, messages=[user_message(prompt, image)])
         if replies := [each for each in store.replies(call_key(logged, draw)) if each.origin]:
             return replies
-    for key in old_keys(request, draw, find) if store.has_legacy else []:
-        if entries := store.legacy(key):
-            return [entry.reply for entry in entries]
-    return []
+    return store.legacy_replies(request, draw, find)
 
 
 def stands_in_for_a_repeat(store: Store, request: Request, draw: int) -> bool:
