@@ -1,3 +1,4 @@
+import base64
 import bz2
 import gzip
 import io
@@ -23,11 +24,12 @@ from reread.store.log import log_line
 from reread.store.records import Reply, Request, user_message
 from reread.store.writer import call_entry
 from reread.study.manifests import json_lines
+from tests.support.cohorts import write_lines
 from tests.support.invented import chexpert_path, dicom_id, report_text, study_id, subject_id
 from tests.support.releases import MARKER, commit_all, git
 
 SUBJECT, STUDY, ADMISSION = subject_id(1), study_id(1), str(24 * 10**6 + 1234)
-LEAK = f"fine\nsee s{STUDY}\n".encode()
+LEAK = f"fine\nsee the study s{STUDY}\n".encode()
 
 
 @pytest.fixture
@@ -125,13 +127,24 @@ def utf16(data):
     return data.decode().encode("utf-16")
 
 
+def in_base64(data):
+    return b'{"body": "%s"}' % base64.urlsafe_b64encode(data)
+
+
+def as_in_a_report(data):
+    return b"<script>%s</script>" % base64.b64encode(gzip.compress(data))
+
+
 def nested(data):
     return zipped(tarred(bz2.compress(data)))
 
 
 @pytest.mark.parametrize(
     "wrap",
-    [bytes, gzip.compress, lzma.compress, second_frame, zipped, nested, parquet, png, utf16],
+    [
+        *(bytes, gzip.compress, lzma.compress, second_frame, zipped, nested, parquet, png, utf16),
+        *(in_base64, as_in_a_report),
+    ],
     ids=lambda wrap: f"{wrap.__module__}.{wrap.__name__}".split(".")[-1],
 )
 def test_an_id_is_found_inside_a_file_of_any_name(scanned, tmp_path, wrap):
@@ -211,12 +224,58 @@ def test_the_text_ids_and_images_of_gated_cases_are_found(scanned, tmp_path):
     (tmp_path / "out").mkdir()
     for name, text in files.items():
         (tmp_path / "out" / name).write_text(text.replace("Invented for a test", ""))
+    (tmp_path / "out/a.zip").write_bytes(zipped(b"film"))
     assert scanned(tmp_path / "out") == [
+        ("out/a.zip > m.txt", "copy of a gated image"),
         ("out/copy", "copy of a gated image"),
         ("out/digest", "digest of a gated image"),
         ("out/id", "id of a gated case"),
         ("out/quote", "passage of gated text"),
     ]
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_imported_gated_calls_are_found_and_their_wording_is_not(
+    scanned, reread, tmp_path, labelled
+):
+    wording = "Read the following report with care and name its one main finding."
+    calls = [
+        {"model": "m", "prompt": f"{wording} {report_text(n)} {turn}", "response": report_text(-9)}
+        | ({"case_id": f"{MARKER}{n}"} if labelled else {})
+        for n in range(3)
+        for turn in range(4)
+    ]
+    reread("init", tmp_path)
+    reread("-C", tmp_path, "import", "--gated", write_lines(tmp_path / "log.jsonl", calls))
+    files = {
+        "id": f"{MARKER}1",
+        "prompt": " ".join(report_text(1).split()[10:18]),
+        "reply": " ".join(report_text(-9).split()[10:30]),
+        "script": wording,
+    }
+    (tmp_path / "out").mkdir()
+    for name, text in files.items():
+        (tmp_path / "out" / name).write_text(text)
+    assert scanned(tmp_path / "out") == [
+        *([("out/id", "id of a gated case")] if labelled else []),
+        ("out/prompt", "passage of a gated prompt"),
+        ("out/reply", "passage of a gated reply"),
+    ]
+    assert scanned(tmp_path / "out", "--no-calls", status=0) == []
+
+
+def test_a_folder_below_the_top_is_scanned_with_its_own_history(scanned, tmp_path):
+    for name in ("results", "other", "clean"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "kept").write_text("fine")
+    (tmp_path / "results/rows").write_bytes(LEAK)
+    (tmp_path / "other/rows").write_text(SUBJECT)
+    commit_all(tmp_path)
+    git(tmp_path, "rm", "-q", "results/rows")
+    git(tmp_path, "commit", "-qm", "Remove")
+    ((place, kind),) = scanned(tmp_path / "results")
+    assert (place.split()[-1], kind) == ("results/rows", "MIMIC study id")
+    assert scanned(tmp_path / "clean", status=0) == []
 
 
 def test_an_id_that_survives_only_in_history_is_found(scanned, tmp_path):

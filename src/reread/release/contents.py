@@ -1,18 +1,21 @@
 """Takes a file apart into the plain bytes that it holds, within limits."""
 
+import base64
 import io
 import re
+import string
 import struct
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import IO, NamedTuple
 
 import zstandard
 
+from reread.store.canonical import digest
 from reread.store.pack import MAGIC
 from reread.unpack import DECOMPRESSORS, UNPACK_ERRORS
 
@@ -22,9 +25,12 @@ MAX_DEPTH = 6
 FREE_BYTES = 128 << 20
 MAX_RATIO = 200
 MEMBER_COST = 512
+SHORTEST_BASE64 = 24
+DAMAGED = "not scanned: damaged or encrypted"
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _PNG = b"\x89PNG\r\n\x1a\n"
+_JPEG = b"\xff\xd8\xff"
 _COMPRESSED = {
     re.compile(rb"\x1f\x8b\x08"): ".gz",
     re.compile(rb"BZh[1-9]1AY&SY"): ".bz2",
@@ -33,6 +39,10 @@ _COMPRESSED = {
 }
 _UNSUPPORTED = (b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07", b"\x04\x22\x4d\x18", b"PACK\0\0\0")
 _LOG_CHECKSUM = re.compile(rb"^[0-9a-f]{8}(?=\t(?:calls|images|legacy)\t)", re.MULTILINE)
+_BASE64_LETTERS = f"{string.ascii_letters}{string.digits}+/-_".encode()
+# With every letter of either alphabet made 0, a search has a literal to look for.
+_BASE64_AS_ZERO = bytes.maketrans(_BASE64_LETTERS, b"0" * len(_BASE64_LETTERS))
+_BASE64_RUN = re.compile(b"0" * SHORTEST_BASE64 + b"+")
 
 
 class Unscannable(Exception):
@@ -43,30 +53,47 @@ class Piece(NamedTuple):
     names: tuple[str, ...]
     """The members that lead to it, outermost first."""
     data: bytes = b""
-    problem: str | None = None
+    finding: str | None = None
+    """About the member as a whole."""
 
 
 class Unpacker:
     """For one file: everything inside it draws on one allowance."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, image_digests: Collection[str] = ()) -> None:
+        self._image_digests = image_digests
         self._allowance = min(FREE_BYTES + MAX_RATIO * size, 8 * MAX_FILE_BYTES)
 
     def pieces(self, data: bytes, names: tuple[str, ...] = (), depth: int = 0) -> Iterator[Piece]:
+        if self._image_digests and digest(data) in self._image_digests:
+            yield Piece(names, finding="copy of a gated image")
         opener = self._opener(data)
         if opener is None:
-            yield Piece(names, _plain(data))
+            yield Piece(names, plain := _plain(data))
+            yield from self._in_base64(plain, (*names, "base64"), depth)
             return
         try:
-            if depth == MAX_DEPTH:
+            if depth >= MAX_DEPTH:
                 raise Unscannable(f"nested deeper than the limit of {MAX_DEPTH}")
             for name, member in opener(data):
                 self._spend(MEMBER_COST)
                 yield from self.pieces(member, (*names, name) if name else names, depth + 1)
         except Unscannable as problem:
-            yield Piece(names, problem=str(problem))
+            yield Piece(names, finding=f"not scanned: {problem}")
         except (*UNPACK_ERRORS, tarfile.TarError, ValueError, struct.error):
-            yield Piece(names, problem="damaged or encrypted")
+            yield Piece(names, finding=DAMAGED)
+
+    def _in_base64(self, text: bytes, names: tuple[str, ...], depth: int) -> Iterator[Piece]:
+        """Digests and long words are base64 too, so only what decodes to a file or text counts."""
+        for run in _BASE64_RUN.finditer(text.translate(_BASE64_AS_ZERO)):
+            start, end = run.span()
+            if (end - start) % 4 == 1:
+                continue
+            data = base64.urlsafe_b64decode(text[start:end] + b"==")
+            if data.startswith(_JPEG) or _is_text(data) or self._opener(data):
+                # One line of wrapped base64 starts a file that is cut short.
+                inner = self.pieces(data, names, depth + 1)
+                yield from (piece for piece in inner if piece.finding != DAMAGED)
 
     def _opener(self, data: bytes) -> Callable[[bytes], Iterator[tuple[str, bytes]]] | None:
         for magic, suffix in _COMPRESSED.items():
@@ -192,6 +219,10 @@ def check_size(size: int) -> None:
 
 def _unsupported(data: bytes) -> Iterator[tuple[str, bytes]]:
     raise Unscannable("compressed in a format that is not read")
+
+
+def _is_text(data: bytes) -> bool:
+    return "\ufffd" not in data.decode(errors="replace") and b"\0" not in data
 
 
 def _plain(data: bytes) -> bytes:

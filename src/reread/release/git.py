@@ -55,9 +55,12 @@ class Repository:
         entries = (line.split(None, 3) for line in self._run("ls-files", "-sz").split(b"\0")[:-1])
         return [(os.fsdecode(e[3]), e[1].decode()) for e in entries if e[0] != _SUBMODULE]
 
-    def paths_in_history(self) -> dict[str, str]:
+    def paths_in_history(self, within: str | None = None) -> dict[str, str]:
         """A path for each object that a branch, a tag, the reflog or the index leads to."""
-        listing = self._run("rev-list", "--objects", "--all", "--reflog", "--indexed-objects")
+        only = ("--full-history", "--", f":(literal){within}") if within else ()
+        listing = self._run(
+            "rev-list", "--objects", "--all", "--reflog", "--indexed-objects", *only
+        )
         lines = (os.fsdecode(line).partition(" ") for line in listing.split(b"\n"))
         return {object_id: path for object_id, _, path in lines}
 

@@ -5,14 +5,21 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
-from hashlib import sha256
 from pathlib import Path
 
 from msgspec import Struct
 
 from reread.cohorts.identifiers import find_identifiers
+from reread.errors import BadInput
 from reread.release.contents import MAX_FILE_BYTES, Unpacker, Unscannable, check_size
-from reread.release.git import GitObject, Repository, is_bare, is_work_tree, tree_names
+from reread.release.git import (
+    GitObject,
+    Repository,
+    is_bare,
+    is_work_tree,
+    tree_names,
+    work_tree_of,
+)
 from reread.release.known import Known
 
 PART_BYTES = 4 << 20
@@ -77,6 +84,20 @@ class Scanner:
             self.name(path, path)
             self._object(path, found)
 
+    def past_of(self, folder: Path) -> None:
+        """What a folder below the top of a repository has held. `path` reads a top's history."""
+        top = work_tree_of(folder)
+        if top is None or not folder.is_dir() or is_work_tree(folder) or is_bare(folder):
+            return
+        repository, within = Repository(top), folder.relative_to(top).as_posix()
+        try:
+            paths = repository.paths_in_history(within)
+        except BadInput:
+            self.result.notices.append("git cannot read the repository above, so nor its history")
+            return
+        below = [each for each, path in paths.items() if f"{path}/".startswith(f"{within}/")]
+        self._objects(repository.objects(below), paths, "")
+
     def _folder(self, folder: Path, name: str) -> None:
         prefix = "" if name == "." else f"{name}/"
         if is_bare(folder):
@@ -109,8 +130,10 @@ class Scanner:
             self.name(f"{prefix}git {reference}", reference)
         for path, _ in repository.staged():
             self.name(f"{prefix}git index: {path}", path)
-        paths = repository.paths_in_history()
-        for found in repository.objects():
+        self._objects(repository.objects(), repository.paths_in_history(), prefix)
+
+    def _objects(self, objects: Iterator[GitObject], paths: dict[str, str], prefix: str) -> None:
+        for found in objects:
             path = paths.get(found.id, "unreferenced")
             self._object(f"{prefix}git {found.kind} {found.id[:12]} {path}".rstrip(), found)
 
@@ -126,16 +149,14 @@ class Scanner:
             self._content(place, found.data)
 
     def _content(self, place: str, data: bytes) -> None:
-        if self._known.image_digests and sha256(data).hexdigest() in self._known.image_digests:
-            self._add(place, "copy of a gated image")
         named = set()
-        for piece in Unpacker(len(data)).pieces(data):
+        for piece in Unpacker(len(data), self._known.image_digests).pieces(data):
             inner = " > ".join([place, *piece.names])
             if piece.names and piece.names not in named:
                 named.add(piece.names)
                 self.name(inner, "/".join(piece.names))
-            if piece.problem:
-                self._add(inner, f"not scanned: {piece.problem}")
+            if piece.finding:
+                self._add(inner, piece.finding)
             first: dict[str, int] = {}
             counts: Counter[str] = Counter()
             for line, kind in self._find(piece.data):
