@@ -108,10 +108,10 @@ class Recording:
                 f"by estimate). `reread run {self.study.name} --rescore` makes them."
             )
         store = self._archive.gated if self._job.gated else self._archive.public
-        store.prepare()
         live = self._live(rehearsal.served)
         job = replace(self._job, mode="record", live=live, all_stored=rehearsal.is_complete)
-        with staging(store.root, self.study.name) as area:
+        # An open writer keeps `prune` away until the lock names the new calls.
+        with store.writer(), staging(store.root, self.study.name) as area:
             locking, disputed = Locking(job, self.cohorts, area), 0
             with self._workers(offline=job.all_stored) as workers, open_crew(job, workers) as crew:
                 for done, result in enumerate(self._schedule.results(crew), 1):
