@@ -28,14 +28,14 @@ def test_an_edit_that_has_not_been_run_is_explained_with_no_git_and_no_copy(benc
     assert f"wording.board: The case conference {EDIT}" in printed
     assert "calls to make" in printed
     (difference,) = bench.json("diff", "starter")
-    assert "peers.planted.contagion" in difference["may_move"]
+    assert "peers.planted.contagion" in difference["may_move"]["peers"]
     assert files_of(bench.root) == before
 
 
 def test_an_edited_comment_moves_nothing(bench):
     bench.edit("# Members speak", "# They speak")
     (difference,) = bench.json("diff", "starter")
-    assert (difference["may_move"], difference["plan"]["to_make"]) == ([], 0)
+    assert (difference["may_move"], difference["plan"]["to_make"]) == ({}, 0)
     assert "only in comments" in difference["notes"][0]
 
 

@@ -12,7 +12,7 @@ from tests.support.provider import fake_provider
 def test_the_hints_lead_from_a_study_to_an_exact_reply(recorded):
     words = ["starter"]
     for _ in range(2):
-        hint = recorded("show", *words).stderr.partition("next: reread show ")[2]
+        hint = recorded("show", *words).stderr.partition(" show ")[2]
         words = shlex.split(hint)
     assert words == ["starter", "q2", "--arm", "peers"]
     shown = recorded("show", *words).stdout
@@ -46,10 +46,19 @@ def test_a_reply_is_exact_in_json_and_cannot_drive_the_terminal(recorded):
 
 @pytest.mark.parametrize("digest", ["key", "reply"])
 def test_the_start_of_a_digest_finds_its_call(recorded, digest):
+    only_once = (
+        "FROM steps WHERE outcome = 'answered' QUALIFY count(*) OVER (PARTITION BY reply) = 1"
+    )
+    step = recorded.json("sql", only_once)[0]
+    view = recorded.json("show", step[digest][:8].upper())
+    assert view["key"] == step["key"]
+    assert [use["step"]["case"] for use in view["uses"]] == [step["case"]]
+
+
+def test_a_reply_that_several_calls_share_lists_them(recorded):
     (exchange,) = recorded.json("show", "starter", "q2", "--step", "planted/round1")["exchanges"]
-    view = recorded.json("show", exchange["step"][digest][:8].upper())
-    assert view["key"] == exchange["step"]["key"]
-    assert [use["step"]["case"] for use in view["uses"]] == ["q2"]
+    step = exchange["step"]
+    assert step["key"][:12] in recorded("show", step["reply"][:8], status=2).stderr
 
 
 def test_a_case_can_be_named_by_its_number(recorded):

@@ -32,7 +32,8 @@ def file(reread, recorded, tmp_path_factory):
     folder = tmp_path_factory.mktemp("page")
     bench = Bench(reread, shutil.copytree(recorded.root, folder / "archive"))
     bench.edit('title = "Two wrong peers"', f"title = '{MARKUP}'")
-    bench.with_questions(120).run("starter")("report", "--out", folder / "page.html")
+    bench.with_questions(120).run("starter").run("debate")
+    bench("report", "--out", folder / "page.html")
     return folder / "page.html"
 
 
@@ -58,7 +59,7 @@ def page(browser, address):
 
 
 def cell(page, study, id_):
-    return page.locator(f'a[href="#study={study}&cell={id_}"]')
+    return page.locator(f'a.cell[href="#study={study}&cell={id_}"]')
 
 
 def open_case(page, study, id_, case):

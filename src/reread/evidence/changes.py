@@ -67,8 +67,8 @@ class Difference(Struct, kw_only=True):
     cell_count: int = 0
     plan: Plan | None = None
     """For edits that have not been run: the calls that they need."""
-    may_move: list[str] = []
-    """Likewise: the cells that they reach."""
+    may_move: dict[str, list[str]] = {}
+    """Likewise: the cells that they reach, by table."""
     notes: list[str] = []
     differs: bool = False
 

@@ -93,6 +93,8 @@ def _in_full(cell: Cell, digits: int) -> str:
 
 
 def _outlook(difference: Difference, limit: int | None) -> Lines:
-    cells = difference.may_move
-    yield f"\ncells: {len(cells):,} of {difference.cell_count:,} may move"
-    yield from paragraph(some_of(cells, limit or len(cells)), "  ", hanging="")
+    tables = list(difference.may_move)
+    count = sum(map(len, difference.may_move.values()))
+    yield f"\ncells: {count:,} of {difference.cell_count:,} may move"
+    if tables:
+        yield from paragraph(f"in {some_of(tables, limit or len(tables))}", "  ", hanging="")

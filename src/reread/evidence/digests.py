@@ -32,7 +32,7 @@ def find_digest(
     if not (keys or images):
         images = {it: ImageView(pixels=it) for store in stores for it in _sent(store, prefix)}
     if len(found := [*keys, *images]) > 1:
-        names = some_of([each[: max(SHORT, len(prefix) + 4)] for each in found])
+        names = some_of([each[: SHORT + len(prefix) * each.startswith(prefix)] for each in found])
         raise BadInput(f"{given} leads to more than one call or image; name one of {names}")
     for key, store in keys.items():
         return _call(store, trails, key)

@@ -53,12 +53,10 @@ def compare_with_edits(locked: Locked, places: Places, show_gated: bool) -> Diff
     reached = {group.within for group in difference.groups if group.kind != "cases"}
     defined, now = locked_definitions(locked), recording.study.tables
     difference.cell_count = len(trail.cells)
-    difference.may_move = [
-        cell.id
-        for table in trail.tables
-        for cell in table.cells
-        if reached.intersection(cell.sources) or defined.get(table.id) != now.get(table.id)
-    ]
+    for table in trail.tables:
+        redefined = defined.get(table.id) != now.get(table.id)
+        if cells := [it.id for it in table.cells if redefined or reached.intersection(it.sources)]:
+            difference.may_move[table.id] = cells
     return difference
 
 

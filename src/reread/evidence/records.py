@@ -93,7 +93,8 @@ class Records:
     def _steps(self) -> Iterator[Record]:
         for locked in self._studies:
             for step in locked_steps(locked):
-                yield {"study": locked.name, **msgspec.structs.asdict(step)}
+                fields = {"study": locked.name, **msgspec.structs.asdict(step)}
+                yield {name: fields[name] for name in COLUMNS["steps"]}
 
     def _cases(self) -> Iterator[Record]:
         for locked in self._studies:

@@ -76,7 +76,7 @@ def _study(view: views.StudyView) -> Lines:
     yield f"{view.study}: {one_line(view.title)}" + " (gated)" * view.gated
     yield from paragraph(view.about, hanging="")
     yield ""
-    yield from (f"model {name}, served as {one_line(it)}" for name, it in view.served.items())
+    yield from (one_line(f"model {name}, served as {it}") for name, it in view.served.items())
     yield from (f"cohort {name}: {counted(count, 'case')}" for name, count in view.cases.items())
     for name, arm in view.arms.items():
         outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in arm.outcomes.items())

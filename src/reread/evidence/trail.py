@@ -53,7 +53,11 @@ class Trail:
         return str(self.settings.get("about", "")).strip()
 
     def protocol(self, arm: str) -> str:
-        return str(self.settings.get("arms", {}).get(arm, {}).get("protocol", ""))
+        """Empty if the study file that was run is not at hand."""
+        try:
+            return str(self.settings["arms"][arm]["protocol"])
+        except (KeyError, TypeError):
+            return ""
 
     @cached_property
     def tables(self) -> list[Table]:

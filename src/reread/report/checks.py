@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from reread.errors import BadInput
 from reread.store.archive import GATED, Archive
-from reread.study.check import check_study, check_tables
+from reread.study.check import check_and_screen_tables, check_study
 from reread.study.layout import Layout
 from reread.study.lock import Locked, is_gated
 from reread.study.places import Places
@@ -30,7 +30,7 @@ def archive_verdict(archive: Archive, places: Places, show_gated: bool) -> Verdi
 
 def study_verdict(archive: Archive, name: str, terms: ReplayTerms, replay: bool) -> Verdict:
     rows = partial(_replay, terms) if replay else _not_replayed
-    verdict = check_study(archive, name, {"replay": rows, "tables": check_tables})
+    verdict = check_study(archive, name, {"replay": rows, "tables": check_and_screen_tables})
     if is_gated(archive, Layout(name)) and not terms.show_gated:
         verdict.findings = _withheld(len(verdict.findings), f"replay {name}")
         verdict.disputed_readings = []

@@ -36,8 +36,11 @@ class Content(Struct, kw_only=True):
     holds_gated: bool
 
     @property
+    def verdicts(self) -> list[Verdict]:
+        return list(filter(None, [self.verdict, *(section.verdict for section in self.sections)]))
+
+    @property
     def holds(self) -> bool:
-        verdicts = [self.verdict, *(section.verdict for section in self.sections)]
         stated = (claim for section in self.sections for claim in section.stated.values())
-        sound = all(verdict.holds for verdict in verdicts if verdict)
+        sound = all(verdict.holds for verdict in self.verdicts)
         return sound and all(claim.status != "differs" for claim in stated)

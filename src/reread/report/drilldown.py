@@ -72,7 +72,8 @@ class StudyEvidence:
         for id_, entry in index["cells"].items():
             keyed = ((trail.key_of(each), each) for each in behind.get(id_, ()))
             placed = [(numbers[key], each) for key, each in keyed if key and key in numbers]
-            entry["groups"] = case_groups(trail.cells[id_], placed) if placed else []
+            if id_ in trail.cells:
+                entry["groups"] = case_groups(trail.cells[id_], placed)
         index |= {"cases": cases, "headings": {arm: headings(trail.protocol(arm)) for arm in arms}}
 
     def _pack(self, numbers: Mapping[CaseKey, int]) -> list[Json]:

@@ -111,7 +111,7 @@ def _legend(figure: Figure, entries: dict[str, dict[str, Any]]) -> None:
 def _forest(plot: Forest) -> Figure:
     entries = {name: _marker(n) for n, name in enumerate(plot.series) if len(plot.series) > 1}
     if any(estimate and estimate.marked for line in plot.lines for estimate in line.estimates):
-        entries["hollow: validity mark"] = _marker(0, hollow=True, colour=FAINT)
+        entries["hollow: marked † in its table"] = _marker(0, hollow=True, colour=FAINT)
     figure = Figure(layout="constrained")
     axes = figure.add_subplot()
     depth, group = 0.0, None
@@ -144,7 +144,10 @@ def _heading(axes: Axes, group: str, at: float) -> None:
 def _line(axes: Axes, plot: Forest, line: Line, top: float) -> float:
     """Draws one row from `top` down, and gives its height."""
     label = wrap(
-        one_line(line.label.replace("__", ", ")), LABEL_LETTERS, max_lines=2, placeholder="…"
+        one_line(line.label.replace("__", ", ").replace("_", " ")),
+        LABEL_LETTERS,
+        max_lines=2,
+        placeholder="…",
     )
     height = LINE_HEIGHT + SERIES_HEIGHT * (max(len(plot.series), len(label)) - 1)
     middle, beside = top + height / 2, axes.get_yaxis_transform()

@@ -86,7 +86,7 @@ def _facts(locked: Locked) -> dict[str, str]:
     ]
     facts = {
         "Models": ", ".join(
-            name if name == served else f"{name} (served as {served})"
+            served if served.startswith(name) else f"{name} (served as {served})"
             for name, served in lock.served.items()
         ),
         "Cases": ", ".join(f"{it.cases:,} in {name}" for name, it in lock.cohorts.items()),

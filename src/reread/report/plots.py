@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from reread.tables.result import Cell, Table
 
-ROWS_PER_FIGURE = 24
-"""Counting each series of a row. More would not fit a printed page."""
+ROWS_PER_FIGURE = 28
+"""With one series; fewer with more. More would not fit a printed page."""
 ARMS_PER_FIGURE = 6
 
 
@@ -63,7 +63,7 @@ def plots_of(tables: Sequence[Table]) -> list[Plot]:
         Forest(
             "contagion",
             "Contagion",
-            "How much more often the planted answer is given with peers or a statement than at "
+            "How much more often the answer that peers or a statement push is given than at "
             "baseline, on the same cases.",
             "Adoption minus baseline",
             ["contagion"],

@@ -35,13 +35,12 @@ def write_report(content: Content, out: Path, figures: Path | None) -> Written:
                     write_atomically(exported[-1], data)
     page = render_page(content, svgs)
     write_atomically(out, page)
-    verdicts = [content.verdict, *(section.verdict for section in content.sections)]
     return Written(
         page=str(out),
         size=len(page),
         figures=list(map(str, exported)),
         holds=content.holds,
         holds_gated=content.holds_gated,
-        verdicts=[replace(verdict, tables=[]) for verdict in verdicts if verdict],
+        verdicts=[replace(verdict, tables=[]) for verdict in content.verdicts],
         remarks=[f"{it.name}: {text}" for it in content.sections for text in it.remarks],
     )

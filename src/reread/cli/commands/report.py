@@ -62,6 +62,8 @@ def command(
     if (claims is None) != (rows is None) or (claims and studies):
         raise click.UsageError("--claims goes with --rows, and with no STUDY")
 
+    from msgspec.structs import replace
+
     from reread.claims.claim_set import load_claim_set
     from reread.cli.verdicts import say_verdict
     from reread.evidence.destination import check_destination
@@ -86,7 +88,7 @@ def command(
         say_json(written)
     else:
         for verdict in written.verdicts:
-            say_verdict(verdict)
+            say_verdict(replace(verdict, notices=[]))  # the page has those
         for text in [content.sections[0].about] if claims else written.remarks:
             say(text)
         exported = f", and {len(written.figures)} figure files in {figures}" if figures else ""

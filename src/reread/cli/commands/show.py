@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 
 import click
@@ -63,4 +64,5 @@ def command(
         return
     say("\n".join(view_lines(view, everything)))
     if not image and (further := next_words(view)):
-        remark(f"\nnext: reread show {further}" + " --show-gated" * show_gated)
+        where = f" -C {shlex.quote(str(root))}" * (root != Path())
+        remark(f"\nnext: reread{where} show {further}" + " --show-gated" * show_gated)

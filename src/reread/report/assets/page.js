@@ -167,7 +167,9 @@ function sideBySide(steps, headings, images, known) {
 function stepCard(step, images, known) {
   const messages = step.messages.map(([role, text], at) => {
     const lines = at === step.messages.length - 1 && known?.size ? highlighted(text, known) : text;
-    return element("div", {}, element("small", {}, role), element("pre", {}, lines));
+    const isMarked = Array.isArray(lines) && lines.some((line) => line instanceof Element);
+    const label = isMarked ? `${role} (marked: lines that no isolated prompt has)` : role;
+    return element("div", {}, element("small", {}, label), element("pre", {}, lines));
   });
   const last = messages.pop();
   const earlier = element("summary", {}, `Earlier messages (${messages.length})`);
@@ -183,7 +185,6 @@ function stepCard(step, images, known) {
   );
 }
 
-// Marks the lines that no isolated prompt holds.
 function highlighted(text, known) {
   return text.split(/(\n)/).map((line) =>
     !line.trim() || known.has(line) ? line : element("mark", {}, line));
@@ -195,8 +196,8 @@ function picture(digest, { cues, short, absent }) {
   return element(
     "figure", {},
     !absent && element("img", { src, alt: `The image that the model saw, with ${cues}` }),
-    element("figcaption", {}, `With ${cues}. ${shown} `,
-      "For the exact pixels: ", element("code", {}, `reread show ${short} --image seen.png`)),
+    element("figcaption", {}, `With ${cues}. ${shown} For the exact pixels:`,
+      element("code", {}, `reread show ${short} --image seen.png`)),
   );
 }
 
