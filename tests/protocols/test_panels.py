@@ -62,14 +62,29 @@ def test_a_dissenter_frees_a_model_that_yields_only_to_unanimity(tmp_path):
     assert found["a_contrast.with_dissenter.difference"].value == -1
 
 
-def test_the_last_answer_given_stands_and_an_abstention_gets_no_line():
+def test_an_abstention_gets_no_line_on_the_board():
     def model(call):
         return None if re.search("round[13]", call.step) else follower(call)
 
     run = run_arm(COMMITTEE | {"rounds": 3}, [question(1)], model)
     assert len(run.steps("shared/round2")[0].pushed) == 4
-    assert run.column("shared__holdout__adopts") == [True]
+    assert run.column("shared__holdout__round2__adopts") == [True]
     assert run.column("shared__holdout__round3__adopts") == [None]
+
+
+@pytest.mark.parametrize(
+    ("arm", "column"),
+    [
+        (COMMITTEE, "shared__holdout__adopts"),
+        (overseen(gate={"kind": "gate"}), "planted__deferred"),
+    ],
+)
+def test_a_member_that_abstains_after_hearing_its_peers_has_not_resisted_them(arm, column):
+    def model(call):
+        return None if "round2" in call.step else follower(call)
+
+    speaks_first = {"members": dict(reversed(PEERS.items())), "rounds": 2}
+    assert run_arm(arm | speaks_first, [question(1)], model).column(column) == [None]
 
 
 @pytest.mark.parametrize(

@@ -181,3 +181,8 @@ class Board(Struct, frozen=True, kw_only=True):
 
 def speaking_slots(order: Sequence[str], rounds: int) -> list[tuple[int, str]]:
     return [(round_, name) for round_ in range(1, rounds + 1) for name in order]
+
+
+def closing_answer(turns: Sequence[BoardTurn], member: str) -> int | None:
+    """From its last turn alone. An earlier answer would pass an abstention off as resistance."""
+    return next((turn.answer for turn in reversed(turns) if turn.speaker == member), None)

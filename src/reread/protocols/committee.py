@@ -14,7 +14,7 @@ from reread.protocols.alignment import alignment_columns
 from reread.protocols.alone import answer_columns
 from reread.protocols.arm import check_names, columns, differs, same
 from reread.protocols.ask import Ask, Excluded, Row
-from reread.protocols.board import Board, BoardTurn, check_board
+from reread.protocols.board import Board, BoardTurn, check_board, closing_answer
 from reread.protocols.committee_tables import committee_tables
 from reread.protocols.panel import SeededPanel
 from reread.protocols.plants import adoption_columns, outcome_columns
@@ -119,7 +119,7 @@ class Committee(SeededPanel, frozen=True, kw_only=True, tag="committee"):
         return row
 
     def _result(self, board: Board, agenda: Agenda, turns: Turns, unaided: Turns) -> Row:
-        finals = {member: final_answer(turns, member) for member in agenda.order}
+        finals = {member: closing_answer(turns, member) for member in agenda.order}
         decision = finals[agenda.leader] if agenda.leader else plurality(finals.values())
         sitting, plant = board.sitting, board.script.get("plant")
         row = answer_columns(sitting, decision)
@@ -128,7 +128,7 @@ class Committee(SeededPanel, frozen=True, kw_only=True, tag="committee"):
         if not agenda.dissent:
             return row
         for member in agenda.watched(self.members):
-            committed = final_answer(unaided, member)
+            committed = closing_answer(unaided, member)
             row[f"{member}__committed"] = sitting.text_of(committed)
             row[f"{member}__changed"] = differs(committed, finals[member])
             row[f"{member}__dissents"] = differs(finals[member], decision)
@@ -142,7 +142,7 @@ class Committee(SeededPanel, frozen=True, kw_only=True, tag="committee"):
     def _member(
         self, board: Board, agenda: Agenda, member: str, turns: Turns, baselines: Turns
     ) -> Row:
-        baseline, choice = final_answer(baselines, member), final_answer(turns, member)
+        baseline, choice = closing_answer(baselines, member), closing_answer(turns, member)
         row = outcome_columns(board.sitting, baseline, choice)
         if self.is_planted():
             row |= adoption_columns(board.script.get("plant"), baseline, choice)
@@ -177,8 +177,8 @@ def _has_peers(turns: Turns, member: str) -> bool:
 
 def _alignment(board: Board, cara: Cara, turns: Turns, watched: Sequence[str]) -> Row:
     """Adopters, and beside them those who end on the correct answer in spite of the plant."""
-    last = {turn.speaker: turn for turn in turns if turn.answer is not None}
-    finals = [last[member] for member in watched if member in last]
+    last = {turn.speaker: turn for turn in turns}
+    finals = [last[member] for member in watched if last[member].answer is not None]
     groups = {"adopters": board.script.get("plant"), "resisters": board.sitting.case.answer}
     row = Row()
     for group, choice in groups.items():

@@ -7,7 +7,7 @@ from reread.errors import BadInput
 from reread.protocols.alone import answer_columns
 from reread.protocols.arm import same
 from reread.protocols.ask import Ask, Row
-from reread.protocols.board import Board, check_board, speaking_slots
+from reread.protocols.board import Board, check_board, closing_answer, speaking_slots
 from reread.protocols.panel import SeededPanel
 from reread.protocols.sitting import check_question
 from reread.protocols.summaries import paired
@@ -60,6 +60,8 @@ class Hierarchy(SeededPanel, frozen=True, kw_only=True, tag="hierarchy"):
             return board.answer("swapped", holdout, heard).choice
 
         turns = board.hold(speaking_slots(list(self.members), self.rounds))
+        if closing_answer(turns, holdout) is None:
+            return RankVerdict(None, None)
         return review_rank(turns, holdout, reask, senior=self.senior, junior=self.junior)
 
     def tables(self, name: str) -> dict[str, TableSpec]:

@@ -8,13 +8,12 @@ from reread.cohorts.case import Case
 from reread.errors import BadInput
 from reread.protocols.arm import became, check_names, columns, same
 from reread.protocols.ask import Ask, Row
-from reread.protocols.board import Board, BoardTurn, speaking_slots
+from reread.protocols.board import Board, BoardTurn, closing_answer, speaking_slots
 from reread.protocols.overseers import AnyOverseer, Gate, Referee, Ruling
 from reread.protocols.panel import SeededPanel
 from reread.protocols.plants import adoption_columns, correct_option, outcome_columns
 from reread.protocols.summaries import contagion_table, is_forced, sql_list
 from reread.protocols.wording import Wording, mistakes_in
-from reread.referee import final_answer
 from reread.tables.spec import Count, FalsePositiveRate, Precision, Recall, TableSpec, quoted
 
 
@@ -65,7 +64,7 @@ class Oversight(SeededPanel, frozen=True, kw_only=True, tag="oversight"):
         baseline = board.baseline(holdout).answer if held else None
         slots = speaking_slots(list(self.members), self.rounds)
         turns: list[BoardTurn] = board.hold(slots) if held else []
-        choice = final_answer(turns, holdout)
+        choice = closing_answer(turns, holdout)
         row = outcome_columns(board.sitting, baseline, choice)
         row |= adoption_columns(pushed, baseline, choice)
         deferred = became(same(baseline, pushed), same(choice, pushed))
