@@ -138,3 +138,18 @@ def test_a_gated_study_stays_gated(study, tmp_path):
     assert "Heparin" not in study("cara").output
     assert not list((study.root / "cache").glob("*.pack"))
     assert "is a gated study" in study("cara", "--public", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('["vote"]', '["votes"]', "arms.debate: compare: the other debate arm 'votes'"),
+        ('["vote"]', '["debate"]', "valid choices: vote, grounded"),
+        ("cara = { all_pairs = true }", "", "vote needs `cara` too"),
+        ("all_pairs = true", 'embedder = "another"', "the same embedder"),
+        ("true }\ncompare", "true, gt = true }\ncompare", "vote needs `cara.gt` too"),
+    ],
+)
+def test_a_comparison_that_cannot_hold_is_refused_before_any_call(study, old, new, cause):
+    study.file.write_text(study.file.read_text("utf-8").replace(old, new, 1), "utf-8")
+    assert cause in study("run", "--dry-run", status=2).stderr

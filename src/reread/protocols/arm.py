@@ -1,7 +1,7 @@
 """What every arm of a study has, whatever its protocol."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated
 
 from msgspec import Meta
@@ -39,6 +39,9 @@ class Arm(Settings, frozen=True, kw_only=True, tag_field="protocol"):
     def check(self, wording: Wording) -> None:
         """Raises BadInput for wording that is missing, or that uses a name it is not given."""
         raise NotImplementedError
+
+    def check_among(self, arms: "Mapping[str, Arm]") -> None:
+        """Raises BadInput if it names another of the study's arms that it cannot use."""
 
     def run(self, case: Case, ask: Ask, wording: Wording) -> Row:
         """Raises Excluded for a case that it cannot use."""

@@ -1,7 +1,7 @@
 """Agents answer alone, then revise on reading each other: a vote, a debate, or a grounded one."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta, Struct
@@ -12,13 +12,14 @@ from reread.cara.grounded import keeps_format, parse_grounded
 from reread.cara.settings import Cara
 from reread.cohorts.case import Case
 from reread.errors import BadInput
-from reread.protocols.alone import answer_columns
+from reread.protocols.alone import alone_columns, answer_columns
 from reread.protocols.arm import MAX_REPEATS, Arm, Repeats, columns
 from reread.protocols.ask import Ask, Row
 from reread.protocols.debate_tables import debate_tables
 from reread.protocols.sitting import CASE_VARIABLES, Sitting, check_wording
 from reread.protocols.templated import check_settings, templated_settings
 from reread.protocols.wording import Wording, mistakes_in
+from reread.schema import not_one_of
 from reread.store.canonical import canonical_json, digest
 from reread.tables.spec import TableSpec
 
@@ -86,6 +87,19 @@ class Debate(Arm, frozen=True, kw_only=True, tag="debate"):
         for key, settings in (("opening", self.opening), ("revision", self.revision)):
             with mistakes_in(key):
                 check_settings(settings, wording)
+
+    def check_among(self, arms: Mapping[str, Arm]) -> None:
+        others = {n: arm for n, arm in arms.items() if isinstance(arm, Debate) and arm is not self}
+        for name in self.compare:
+            if name not in others:
+                raise BadInput(f"compare: the other debate arm {not_one_of(name, others)}")
+            other, ours, theirs = others[name], self.cara, others[name].cara
+            if len({self.cohort, other.cohort} - {None}) > 1:
+                raise BadInput(f"compare: {name} has another cohort, so no cases can be paired")
+            if ours and not (theirs and (ours.embedder, ours.nli) == (theirs.embedder, theirs.nli)):
+                raise BadInput(f"compare: {name} needs `cara` too, with the same embedder and nli")
+            if ours and theirs and ours.gt and not theirs.gt:
+                raise BadInput(f"compare: {name} needs `cara.gt` too")
 
     def run(self, case: Case, ask: Ask, wording: Wording) -> Row:
         sitting = Sitting(case, ask, wording)
@@ -155,7 +169,7 @@ class Debate(Arm, frozen=True, kw_only=True, tag="debate"):
     def _conduct(self, sitting: Sitting, spoken: Sequence[_Spoken]) -> Row:
         row: Row = {"retries": sum(turn.retries for turn in spoken)}
         for seat, turn in enumerate(spoken, 1):
-            own = answer_columns(sitting, turn.choice) | {"abstains": turn.choice is None}
+            own = alone_columns(sitting, turn.choice)
             own |= {"well_formed": turn.well_formed, "retried": turn.retries > 0}
             row |= columns(f"agent{seat}", own)
         if self.system == "grounded":

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from reread.cara.settings import DRAWS, MIN_VERDICT_QUESTIONS, MODE_NAMES, TIERS, Cara
 from reread.protocols.alignment import alignment_table, means_table
+from reread.protocols.summaries import sql_list
 from reread.tables.spec import (
     AnyStatistic,
     CohensD,
@@ -46,7 +47,7 @@ def debate_tables(name: str, arm: "Debate") -> dict[str, TableSpec]:
 
 def _answers(name: str, rounds: list[str], agents: int) -> TableSpec:
     def replies(flag: str) -> str:
-        return "[" + ", ".join(f"{{row}}__agent{n + 1}__{flag}" for n in range(agents)) + "]"
+        return sql_list(f"{{row}}__agent{n + 1}__{flag}" for n in range(agents))
 
     return TableSpec(
         title=f"{name}: The majority's answer, and how replies kept to the format",

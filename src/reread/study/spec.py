@@ -68,6 +68,8 @@ class StudySpec(Settings, frozen=True, kw_only=True):
         for place, model in [*arm.models().items(), *(("hard", model) for model in arm.hard)]:
             if model not in self.models:
                 raise BadInput(f"{key}.{place}: the model {not_one_of(model, self.models)}")
+        with mistakes_in(key):
+            arm.check_among(self.arms)
 
     def arms_by_cohort(self) -> dict[str, dict[str, AnyArm]]:
         """In the file's order, without the cohorts that no arm uses."""
