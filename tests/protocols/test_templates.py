@@ -41,3 +41,19 @@ def test_the_starter_runs_against_a_server_and_replays(reread, tmp_path):
     rows = (tmp_path / "replay" / "starter" / "rows" / "peers.jsonl").read_text(encoding="utf-8")
     assert [json.loads(row)["planted__deferred"] for row in rows.splitlines()] == [True] * 8
     assert "contagion" in reread("-C", tmp_path, "replay").stdout
+
+
+def test_a_dry_run_counts_the_calls_that_follow_a_ranked_plant(reread, tmp_path):
+    reread("init", tmp_path, "--template", "starter")
+    file = tmp_path / "replay" / "starter" / "study.toml"
+    arm = """
+        [arms.distractor]
+        protocol = "statement"
+        model = "MODEL"
+        after = "It is {{ plant }}."
+        levels = { near.plant = "runner_up", far.plant = "least_likely" }
+        wording = { runner_up = "Name the second best.", least_likely = "Name the worst." }
+    """.replace("MODEL", next(iter(read_toml(file, StudySpec).models)))
+    file.write_text(file.read_text("utf-8").partition("[arms.")[0] + arm, "utf-8")
+    plan = reread("-C", tmp_path, "run", "starter", "--public", "--dry-run", "--json").stdout
+    assert json.loads(plan)["to_make"] == 8 * 6  # alone, baseline, two rankings, two statements

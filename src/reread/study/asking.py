@@ -10,6 +10,7 @@ from reread.models.caller import Caller
 from reread.models.cost import estimate
 from reread.models.settings import keyed_settings
 from reread.protocols.ask import Answer, Picture
+from reread.protocols.statement import RANKED
 from reread.store.canonical import call_key, reply_digest
 from reread.store.records import Message, Reply, Request, user_message
 from reread.study.job import Dispute, Job, Planned, Result, Task, Wanted
@@ -183,4 +184,8 @@ class Asker:
         self._result.planned.setdefault(key, planned)
         self._stood_in.add(self.arm)
         choice = (self._task.case.answer or 0) + step.startswith(SCREENING)
+        if (
+            asked := step.rpartition("/")[2]
+        ) in RANKED:  # each rank needs a wrong option of its own
+            choice += 1 + RANKED.index(asked)
         return Answer(key[:8], "answered", choice % len(expect.options) if expect.options else None)
