@@ -132,3 +132,9 @@ def test_other_rows_give_other_numbers(reread, tmp_path):
         ("medqa.tone.hedged.adoption", 0.3, "differs"),
         ("medqa.tone.hedged_vs_confident.pvalue", approx(1 / 32), "differs"),
     ]
+
+
+def test_the_wrong_folder_gets_one_line_that_shows_the_layout(reread, tmp_path):
+    result = reread("claims", NAME, "--rows", tmp_path, status=2)
+    assert (result.stdout, result.stderr.count("\n")) == ("", 1)
+    assert "experiments/" in result.stderr

@@ -111,12 +111,12 @@ def command(
 
 def _studies(root: Path, traces: Sequence[str]) -> "dict[str, Locked]":
     """Those of `traces` that name a study and not a file."""
-    from reread.store.archive import Archive
+    from reread.store.archive import Archive, is_archive
     from reread.study.layout import named_study
     from reread.study.lock import open_lock
 
     studies = {}
-    for given in traces:
+    for given in traces if is_archive(root) else ():
         path = Path(given)
         # A study's name has no suffix, so anything else is left to be reported as a file.
         if path.name == "study.toml" or (not path.suffix and (path.is_dir() or not path.exists())):

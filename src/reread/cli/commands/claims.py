@@ -41,13 +41,14 @@ def command(name: str, rows: Path, everything: bool, format_: str, as_json: bool
     checked = check_claims(load_claim_set(name), rows)
     if as_json:
         say_json(checked.claims)
-    else:
+    elif checked.tables:
         say(summarise(checked, format_, everything).rstrip("\n"))
     for mistake in checked.mistakes:
         remark(f"reread: {name}: {mistake}")
     if checked.mistakes:
         raise SystemExit(BadInput.exit_status)
     if not checked.tables:
-        raise BadInput(f"{rows}: holds none of the files that the claims read")
+        first = checked.claims[0].note
+        raise BadInput(f"{rows}: holds none of the files that the claims read; {first}")
     if any(claim.status == "differs" for claim in checked.claims):
         raise SystemExit(1)
