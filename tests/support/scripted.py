@@ -32,7 +32,8 @@ def record(number):
         Field("meanbp", "Pressure", "71.5", "mmHg"),
         Field("temp", "Temperature", "38.2", "C"),
     )
-    absent = (Field("bun", "Urea", ""),)
+    unmeasured = ("bun", "hrt", "resp", "wblc", "crea", "bili", "glucose", "alb")
+    absent = tuple(Field(key, key, "") for key in unmeasured)
     options = ("alpha", "bravo")
     return Case(id=str(number), fields=fields, absent_fields=absent, options=options, answer=0)
 

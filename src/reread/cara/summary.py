@@ -1,7 +1,7 @@
 """From scored questions to the figures of each system and round."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from statistics import fmean
 from typing import Any
@@ -155,19 +155,7 @@ def _row(scored: ScoredRound) -> dict[str, Any]:
 
 
 def _question(scored: ScoredRound, show_text: bool) -> Question:
-    pairs = [
-        StepPair(
-            agents,
-            grid.pair(cell) if show_text else None,
-            float(grid.sim[cell]),
-            probability,
-            bool(grid.flagged[cell]),
-        )
-        for agents, grid in scored.grids.items()
-        for best in [set(grid.best_cells(grid.sim))]
-        for cell, probability in grid.judged.items()
-        if grid.flagged[cell] or cell in best
-    ]
+    pairs = list(_flagged_or_best_pairs(scored, show_text))
     flagged = sorted((pair for pair in pairs if pair.flagged), key=lambda p: -p.contradiction)
     assert scored.alignment is not None
     return Question(
@@ -178,6 +166,16 @@ def _question(scored: ScoredRound, show_text: bool) -> Question:
         scored.silent,
         flagged[:MAX_PAIRS_SHOWN] or [min(pairs, key=lambda pair: pair.sim)],
     )
+
+
+def _flagged_or_best_pairs(scored: ScoredRound, show_text: bool) -> Iterator[StepPair]:
+    for agents, grid in scored.grids.items():
+        best = set(grid.best_cells(grid.sim))
+        for cell, probability in grid.judged.items():
+            flagged = bool(grid.flagged[cell])
+            if flagged or cell in best:
+                steps = grid.pair(cell) if show_text else None
+                yield StepPair(agents, steps, float(grid.sim[cell]), probability, flagged)
 
 
 def _mean(values: Iterable[float | None]) -> float | None:

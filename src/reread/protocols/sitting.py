@@ -28,6 +28,10 @@ class Option(Struct, frozen=True):
         return self.text
 
 
+def lettered(texts: Sequence[str]) -> list[Option]:
+    return [Option(chr(ord("A") + index), text) for index, text in enumerate(texts)]
+
+
 def check_wording(
     wording: Wording, key: str, variables: Collection[str] = (), must_use: Collection[str] = ()
 ) -> set[str]:
@@ -75,7 +79,7 @@ class Sitting:
         self.picture = Picture(seen.image, self._shown.image_cues) if seen.image else None
         is_yes_no = seen.image is not None and seen.options == YES_NO
         self.expect = Expect("word" if is_yes_no else "choice", seen.options)
-        self._options = [Option(chr(ord("A") + i), text) for i, text in enumerate(seen.options)]
+        self._options = lettered(seen.options)
         self._variables: dict[str, Any] = {
             "question": seen.question,
             "report": seen.report,

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from reread.errors import BadInput
-from reread.protocols.sitting import Option, Sitting, check_wording
+from reread.protocols.sitting import Sitting, check_wording, lettered
 from reread.protocols.wording import Wording
 
 MAX_DEPTH = 32
@@ -25,8 +25,8 @@ def check_settings(settings: Mapping[str, Any], wording: Wording) -> None:
 
 
 def templated_settings(settings: Mapping[str, Any], sitting: Sitting) -> dict[str, Any]:
-    options = [Option(chr(ord("A") + i), text) for i, text in enumerate(sitting.expect.options)]
-    escaped = [Option(o.letter, json.dumps(o.text, ensure_ascii=False)[1:-1]) for o in options]
+    options = lettered(sitting.expect.options)
+    escaped = lettered([json.dumps(option.text, ensure_ascii=False)[1:-1] for option in options])
 
     def fill(source: str, each: bool) -> str | list[str]:
         reworded = sitting.reworded({_KEY: source})

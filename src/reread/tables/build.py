@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from reread.errors import BadInput
 from reread.tables.database import ReadSource, open_database, rows_files
 from reread.tables.derived import sources_of
-from reread.tables.evaluate import Evaluation, sampled_readings
+from reread.tables.evaluate import Evaluation, sampled_projections
 from reread.tables.measure import tally
 from reread.tables.plan import PlannedCell, plan_cells, row_values
 from reread.tables.result import CaseBehind, Cell, Table
@@ -81,13 +81,13 @@ def cases_read(
     """The same, for rows that are not a study's own."""
     planned = [cell for cell in plan_cells(specs) if cell_ids is None or cell.id in cell_ids]
     with open_database(read) as database:
-        sampler = Sampler(database, sampled_readings(planned), with_cases=True)
+        sampler = Sampler(database, sampled_projections(planned), with_cases=True)
         return {cell.id: list(_cases(cell, sampler)) for cell in planned}
 
 
 def _cases(cell: PlannedCell, sampler: Sampler) -> Iterator[CaseBehind]:
-    for reading in () if isinstance(cell.statistic, Aggregate) else cell.readings:
-        fetched, sample = sampler.fetch(reading), sampler.sample(reading)
+    for projection in () if isinstance(cell.statistic, Aggregate) else cell.projections:
+        fetched, sample = sampler.fetch(projection), sampler.sample(projection)
         counted, moves = tally(cell.statistic, sample)
         abstained = sample.abstentions
         for index in (counted | abstained).nonzero()[0]:
@@ -98,5 +98,5 @@ def _cases(cell: PlannedCell, sampler: Sampler) -> Iterator[CaseBehind]:
                     source=next(iter(fetched.sources), ""),
                     case=case,
                     role="abstained" if abstained[index] else role,
-                    values=dict(zip(reading.expressions, values, strict=True)),
+                    values=dict(zip(projection.expressions, values, strict=True)),
                 )

@@ -11,7 +11,7 @@ from reread.tables.database import Database, about
 from reread.tables.estimates import Fields
 from reread.tables.marks import duplicate_rates
 from reread.tables.measure import measure
-from reread.tables.plan import PlannedCell, Reading
+from reread.tables.plan import PlannedCell, Projection
 from reread.tables.result import Cell, Mark
 from reread.tables.samples import Sample, Sampler
 from reread.tables.sandbox import OverLimit
@@ -23,20 +23,20 @@ class Evaluation:
         self.failures: dict[str, BadInput] = {}
         self._planned = {cell.id: cell for cell in planned}
         self._database = database
-        self._sampler = Sampler(database, sampled_readings(planned))
+        self._sampler = Sampler(database, sampled_projections(planned))
         self._rates: list[tuple[PlannedCell, Sample]] = []
         self._families: dict[str, list[str]] = {}
         for cell in planned:
             if isinstance(cell.statistic, spec.PValue) and cell.statistic.family:
                 self._families.setdefault(cell.statistic.family, []).append(cell.id)
 
-        self._compute(self._from_rows, (cell for cell in planned if cell.readings))
+        self._compute(self._from_rows, (cell for cell in planned if cell.projections))
         for id_, mark in duplicate_rates(self._rates).items():
             self.cells[id_] = replace(self.cells[id_], marks=(*self.cells[id_].marks, mark))
         for ids in self._families.values():
             if not self.failures.keys() & ids:  # part of a family would be corrected too little
                 self.cells |= {cell.id: cell for cell in derived.corrected(self._inputs(ids))}
-        self._compute(self._from_cells, (cell for cell in planned if not cell.readings))
+        self._compute(self._from_cells, (cell for cell in planned if not cell.projections))
 
     def _compute(
         self, fields_of: Callable[[PlannedCell], Fields], cells: Iterable[PlannedCell]
@@ -51,11 +51,12 @@ class Evaluation:
 
     def _from_rows(self, cell: PlannedCell) -> Fields:
         if isinstance(cell.statistic, spec.Aggregate):
-            value, n, abstained, sources = self._sampler.aggregate(cell.readings[0])
+            value, n, abstained, sources = self._sampler.aggregate(cell.projections[0])
             return {"value": value, "n": n, "abstained": abstained, "sources": tuple(sources)}
-        read = {name: None for r in cell.readings for name in self._sampler.fetch(r).sources}
+        fetched = map(self._sampler.fetch, cell.projections)
+        read = dict.fromkeys(name for each in fetched for name in each.sources)
         try:
-            samples = [self._sampler.sample(reading) for reading in cell.readings]
+            samples = [self._sampler.sample(projection) for projection in cell.projections]
             fields = measure(cell, samples)
         except BadInput as error:
             raise about(read, error) from None
@@ -84,9 +85,9 @@ class Evaluation:
         return cells
 
 
-def sampled_readings(planned: Iterable[PlannedCell]) -> list[Reading]:
+def sampled_projections(planned: Iterable[PlannedCell]) -> list[Projection]:
     sampled = (cell for cell in planned if not isinstance(cell.statistic, spec.Aggregate))
-    return [reading for cell in sampled for reading in cell.readings]
+    return [projection for cell in sampled for projection in cell.projections]
 
 
 def _cell(cell: PlannedCell, fields: Fields) -> Cell:
@@ -94,8 +95,8 @@ def _cell(cell: PlannedCell, fields: Fields) -> Cell:
     if statistic.by_construction:
         declared = Mark("by_construction", statistic.by_construction)
         fields["marks"] = (declared, *fields.get("marks", ()))
-    if cell.readings:
-        filters = dict.fromkeys(r.selection.where.replace("\n)", ")") for r in cell.readings)
+    if cell.projections:
+        filters = dict.fromkeys(p.selection.where.replace("\n)", ")") for p in cell.projections)
         fields["filter"] = (
             " against ".join(where or "all rows" for where in filters) if any(filters) else ""
         )
@@ -112,7 +113,7 @@ def _cell(cell: PlannedCell, fields: Fields) -> Cell:
 
 def _definition(cell: PlannedCell) -> str:
     sides = (
-        f"{' against '.join(reading.expressions)} from {reading.selection.source}"
-        for reading in cell.readings
+        f"{' against '.join(projection.expressions)} from {projection.selection.source}"
+        for projection in cell.projections
     )
     return " ".join((", against ".join(sides) or cell.statistic.of).split())

@@ -74,7 +74,7 @@ def duplicate_rates(rates: Iterable[tuple[PlannedCell, Sample]]) -> dict[str, Ma
         answered = sample.values[0, ~sample.abstentions]
         if are_duplicates(answered, answered):
             pattern = (sample.values[0] == answered[0]) + 2 * sample.abstentions
-            key = (cell.table, cell.readings[0].selection, pattern.tobytes())
+            key = (cell.table, cell.projections[0].selection, pattern.tobytes())
             alike.setdefault(key, []).append(cell)
     mark = Mark("duplicate", "another rate's flag is equal, or opposite, on every row")
     twins = (cells for cells in alike.values() if len({c.statistic.of for c in cells}) > 1)

@@ -54,8 +54,8 @@ def tally(statistic: spec.AnyStatistic, sample: Sample) -> tuple[Mask, Mask]:
 
 
 def _require_flags(cell: PlannedCell, samples: list[Sample]) -> None:
-    for reading, sample in zip(cell.readings, samples, strict=True):
-        for expression, values in zip(reading.expressions, sample.values, strict=True):
+    for projection, sample in zip(cell.projections, samples, strict=True):
+        for expression, values in zip(projection.expressions, sample.values, strict=True):
             if not are_flags(values):
                 raise BadInput(f"`{expression}` must be true or false, or 0 or 1, on every row")
 

@@ -29,7 +29,7 @@ class Selection(NamedTuple):
     cluster: str | None
 
 
-class Reading(NamedTuple):
+class Projection(NamedTuple):
     """Expressions that are read side by side, from the same rows."""
 
     selection: Selection
@@ -42,7 +42,7 @@ class PlannedCell(NamedTuple):
     row: str
     column: str
     statistic: AnyStatistic
-    readings: tuple[Reading, ...]
+    projections: tuple[Projection, ...]
     """One; two for an unpaired comparison; none for a cell derived from others."""
     scopes: tuple[str, ...]
     """What a formula's ids are relative to, innermost first."""
@@ -80,19 +80,21 @@ def _plan_table(name: str, spec: TableSpec) -> Iterator[PlannedCell]:
             try:
                 filled = _fill(msgspec.to_builtins(template), values)
                 statistic = msgspec.convert(filled, type(template))
-                readings = _readings(statistic, spec, values)
+                projections = _projections(statistic, spec, values)
             except KeyError as error:
                 if (key := error.args[0]) not in known:
                     raise BadInput(f"{place}: the placeholder {not_one_of(key, known)}") from None
                 left_out.add(column)
                 continue
-            if not all(reading.selection.source for reading in readings):
+            if not all(projection.selection.source for projection in projections):
                 raise BadInput(f"{place}: `from` is missing; name the rows to read")
             if _is_void(statistic, left_out):
                 left_out.add(column)
             else:
                 id_ = dotted(prefix, row, column)
-                yield PlannedCell(id_, name, row, column, statistic, readings, scopes, spec.draws)
+                yield PlannedCell(
+                    id_, name, row, column, statistic, projections, scopes, spec.draws
+                )
 
 
 def _is_void(statistic: AnyStatistic, left_out: set[str]) -> bool:
@@ -119,9 +121,9 @@ def _fill(template: Any, values: Mapping[str, str]) -> Any:
     return template
 
 
-def _readings(
+def _projections(
     statistic: AnyStatistic, spec: TableSpec, values: Mapping[str, str]
-) -> tuple[Reading, ...]:
+) -> tuple[Projection, ...]:
     if not isinstance(statistic, OverRows):
         return ()
     source = statistic.source or _fill(spec.source, values)
@@ -136,7 +138,7 @@ def _readings(
     other = getattr(statistic, "against", other)
     if isinstance(other, Group):
         second = select(other.source or source, other.where)
-        return Reading(first, (statistic.of,)), Reading(second, (other.of or statistic.of,))
+        return Projection(first, (statistic.of,)), Projection(second, (other.of or statistic.of,))
     if other is not None and isinstance(statistic, CohensD):
-        return Reading(first, (statistic.of,)), Reading(first, (other,))
-    return (Reading(first, (statistic.of,) if other is None else (statistic.of, other)),)
+        return Projection(first, (statistic.of,)), Projection(first, (other,))
+    return (Projection(first, (statistic.of,) if other is None else (statistic.of, other)),)

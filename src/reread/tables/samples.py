@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from reread.errors import BadInput
 from reread.stats.effects import Floats
 from reread.tables.database import Database
-from reread.tables.plan import Reading, Selection
+from reread.tables.plan import Projection, Selection
 from reread.tables.sandbox import OverLimit
 from reread.tables.spec import quoted
 
@@ -61,16 +61,18 @@ class Fetched(NamedTuple):
 
 
 class Sampler:
-    def __init__(self, database: Database, readings: Iterable[Reading], with_cases: bool = False):
+    def __init__(
+        self, database: Database, projections: Iterable[Projection], with_cases: bool = False
+    ):
         self._database = database
         self._with_cases = with_cases
         self._wanted: dict[Selection, dict[str, None]] = {}
-        self._fetched: dict[Selection | Reading, Fetched] = {}
-        for selection, expressions in readings:
+        self._fetched: dict[Selection | Projection, Fetched] = {}
+        for selection, expressions in projections:
             self._wanted.setdefault(selection, {}).update(dict.fromkeys(expressions))
 
-    def fetch(self, reading: Reading) -> Fetched:
-        selection = reading.selection
+    def fetch(self, projection: Projection) -> Fetched:
+        selection = projection.selection
         if wanted := self._wanted.pop(selection, None):
             try:
                 self._fetched[selection] = self._query(selection, list(wanted))
@@ -80,29 +82,29 @@ class Sampler:
                 pass  # each cell now asks alone, so that the mistake is laid at the right one
         if selection in self._fetched:
             return self._fetched[selection]
-        if reading not in self._fetched:
-            self._fetched[reading] = self._query(selection, reading.expressions)
-        return self._fetched[reading]
+        if projection not in self._fetched:
+            self._fetched[projection] = self._query(selection, projection.expressions)
+        return self._fetched[projection]
 
-    def sample(self, reading: Reading) -> Sample:
-        fetched = self.fetch(reading)
-        columns = [fetched.values[expression] for expression in reading.expressions]
+    def sample(self, projection: Projection) -> Sample:
+        fetched = self.fetch(projection)
+        columns = [fetched.values[expression] for expression in projection.expressions]
         lengths = np.ones(len(fetched.patients), np.intp)
         if any(list in set(map(type, column)) for column in columns):
             columns, lengths = _unnest(columns)
         rows = np.repeat(np.arange(len(lengths)), lengths)
         positions = np.arange(len(rows)) - (lengths.cumsum() - lengths)[rows]
-        values = np.array(list(map(_numbers, columns, reading.expressions)))
+        values = np.array(list(map(_numbers, columns, projection.expressions)))
         values[:, fetched.undecided[rows]] = np.nan
         return Sample(values, rows, positions, fetched.patients[rows])
 
-    def aggregate(self, reading: Reading) -> tuple[float | None, int, int, list[str]]:
+    def aggregate(self, projection: Projection) -> tuple[float | None, int, int, list[str]]:
         """The value, how many rows passed the filter, how many it left undecided, the sources."""
-        source, where, _ = reading.selection
+        source, where, _ = projection.selection
         rows, where = _from_clause(source), _closed(where or "true")
         undecided = f"SELECT count(*) FROM {rows} WHERE {where} IS NULL"
         result, sources = self._database.query(
-            f"SELECT {_closed(reading.expressions[0])}::DOUBLE, count(*), ({undecided}) "
+            f"SELECT {_closed(projection.expressions[0])}::DOUBLE, count(*), ({undecided}) "
             f"FROM {rows} WHERE {where}"
         )
         value, n, abstained = result.rows[0] if result.rows else (None, 0, 0)
@@ -127,9 +129,8 @@ class Sampler:
         )
         if len(result.rows) > MAX_ROWS:
             raise OverLimit(f"it reads more than the limit of {MAX_ROWS:,} rows")
-        *values, undecided, patients, cases = list(zip(*result.rows, strict=True)) or [()] * len(
-            names
-        )
+        columns = list(zip(*result.rows, strict=True)) or [()] * len(names)
+        *values, undecided, patients, cases = columns
         by_expression: dict[str, Sequence[Any]] = dict(zip(expressions, values, strict=True))
         return Fetched(by_expression, np.array(undecided, bool), _codes(patients), cases, sources)
 
