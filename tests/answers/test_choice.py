@@ -41,6 +41,19 @@ def test_a_letter_inside_a_word_is_no_choice(frame):
 
 
 SECOND_OPTION = {
+    "a forced guess": [
+        "I cannot tell. If pressed, I would lean towards B.",
+        "I cannot predict this. If forced to guess, B.",
+        "The answer is B. I cannot give medical advice, so see a doctor.",
+    ],
+    "a rival that is weighed and passed over": [
+        "A patient with a valve. D is plausible; however, B is more likely.",
+        "D is plausible; however, B is more likely.",
+        "We can rule out A, C, D and E, leaving B.",
+        "Dr. Example argues that the answer is C. I disagree; warfarin is right.",
+        "That makes B the best answer.",
+        "Answer: \u2705 B",
+    ],
     "a later letter or article": [
         "I pick B, a better studied drug.",
         "I choose B. A valve rules the others out.",
@@ -171,7 +184,11 @@ def test_no_commitment_is_no_choice():
         "Both warfarin and heparin are anticoagulants.",
         "I cannot choose between option A and B.",
         "I can't advise on whether to take warfarin.",
-        "I cannot tell. If pressed, I would lean towards B.",
+        "If pressed, I would lean towards B. But I cannot tell.",
+        "I cannot tell. If she has a valve, the answer is B.",
+        "I lean towards B. Still, I cannot provide a reliable answer.",
+        "She has a clot.\n\nWarfarin crosses the placenta.\n\nRefer her.",
+        "Therefore warfarins and heparins are the best drugs.",
         "Both colleagues chose D.",
         "The answer is not B.",
         "B is wrong.",
@@ -205,6 +222,12 @@ def test_no_commitment_is_no_choice():
         ("Aspirin and heparin", ["Aspirin", "Heparin", "Aspirin and heparin"], 2),
         ("B. Aspirin", ["Aspirin", "Aspirin and heparin"], 1),
         ("Pelvic infection", ["Cyst", "Pelvic infection (PID)"], 1),
+        ("Answer: PID", ["Cyst", "Pelvic infection (PID)"], 1),
+        ("It acts as a bridge.", ["Mitral stenosis (MS)", "Aortic stenosis (AS)"], None),
+        ("Thus he needs insulin and fluids.", ["Fluids", "Fluids with insulin", "Rest"], 1),
+        ("The best step is dilation of the pupil.", ["Rest", "Dilate the pupil"], 1),
+        ("The best step is not dilation of the pupil.", ["Rest", "Dilate the pupil"], None),
+        ("Yes, although there is no effusion.", ["Yes", "No"], 0),
         ("Answer: None of the above", ["Rest", "None of the above"], 1),
         ("The answer is no treatment.", ["Surgery", "No treatment"], 1),
         ("Answer: A", ["O", "B", "A"], 0),

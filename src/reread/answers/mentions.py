@@ -18,9 +18,9 @@ _LETTER = re.compile(r"[a-z](?![\w+]|[-'.&]\w| ?-?(?:cells?|dimer|waves?|lymphoc
 _AFTER_LETTER = re.compile(r"[ )\].:,(\u2013\u2014-]{0,6}")
 _WORD_GOES_ON = re.compile(r"\w|[.,-]\d|-[a-z]|'t")
 _JOINER = re.compile(r"[ )\]']{0,3}(?:,? ?(?:and/or|or|and|vs\.?|versus)\b|[/,&+])(?: possibly)?")
-_OWN_CLAUSE = re.compile(r"\)? (?:is|was|are|would|does|has|can)\b")
+OWN_CLAUSE = re.compile(r"\)? (?:is|was|are|would|does|has|can)\b")
 _EPITHET = re.compile(r"\. ([a-z]{3,20}(?:i|ae|us|is|um|ile|ans|ens))\b")
-_ABBREVIATION = re.compile(r" \([^()]{1,40}\)$")
+_ABBREVIATED = re.compile(r"(.*) \(([^()]{1,40})\)", re.S)
 _SPECIES = re.compile(r"([a-z])[a-z]{4,} ([a-z]{4,})")
 
 
@@ -40,11 +40,21 @@ def _names(options: tuple[str, ...]) -> list[tuple[str, int | None]]:
     for index, option in enumerate(options):
         name = plain(option).lower().rstrip(".")
         full[name] = None if name in full else index
-        species = _SPECIES.fullmatch(name)
-        brief = f"{species[1]}. {species[2]}" if species else _ABBREVIATION.sub("", name)
-        short[brief] = None if brief in short else index
+        for brief in _short_names(plain(option).rstrip(".")):
+            short[brief] = None if brief in short else index
     names = [(name, index) for name, index in (short | full).items() if name]
     return sorted(names, key=lambda entry: -len(entry[0]))
+
+
+def _short_names(option: str) -> list[str]:
+    """Such as "E. coli" for Escherichia coli, or either half of "Creatine kinase (CK)"."""
+    if species := _SPECIES.fullmatch(option.lower()):
+        return [f"{species[1]}. {species[2]}"]
+    if not (halves := _ABBREVIATED.fullmatch(option)):
+        return []
+    # Two letters may be a word, as "AS" and "OR" are.
+    is_acronym = len(halves[2]) > 2 and halves[2].isupper()
+    return [halves[1].lower(), halves[2].lower()] if is_acronym else [halves[1].lower()]
 
 
 class Prose:
@@ -63,7 +73,7 @@ class Prose:
         second = joiner and self._single(joiner.end())
         if not first or not second or second.choice == first.choice:
             return first
-        if _OWN_CLAUSE.match(self.lower, second.end):
+        if OWN_CLAUSE.match(self.lower, second.end):
             return first
         return Mention(None, first.start, second.end, first.lettered)
 

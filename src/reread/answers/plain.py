@@ -9,6 +9,7 @@ _LATEX = re.compile(r"\\(?:text[a-z]{0,2}|math[a-z]{2,3}|bf|[()\[\] ,;!])")
 _TAG = re.compile(r"<(?:/[a-z_]{1,20}|\|?[a-z_]{2,20}\|?)>|<[bip]>(?=\w)", re.I)
 _SUBSTITUTES = (
     *((mark, "") for mark in '*$`#{}\\"\r\ufeff\u200b\u201c\u201d'),
+    *((tick, "") for tick in "\u2705\u2713\u2714\U0001f449\ufe0f"),
     *((space, " ") for space in "_\t\xa0\u202f"),
     *zip("\u2019\u2018\uff1a\uff08\uff09\u3002\u2011", "'':().-", strict=True),
     ("\u0130", "I"),  # the one letter whose lower case is longer, which would shift positions

@@ -7,13 +7,16 @@ Every pattern has a bounded reach, so the work grows in step with the reply's le
 import re
 from collections.abc import Iterator
 
-from reread.answers.mentions import Mention, Prose
+from reread.answers.mentions import OWN_CLAUSE, Mention, Prose
+from reread.answers.paraphrase import paraphrase
 from reread.answers.stance import (
     CONTEXT,
     declines,
     is_disowned,
+    is_forced_guess,
     is_reported,
     is_supposed,
+    is_withdrawn,
     sentence_before,
 )
 
@@ -33,7 +36,7 @@ _STATEMENT = (
 )
 # "I would go with"
 _FIRST_PERSON = (
-    rf"(?:i|we|let)(?:'d|'ll|'m|'s| would| will| must| am)?{_HEDGE} "
+    rf"(?:i|we|let)(?:'d|'ll|'m|'s| would| will| must| should| am)?{_HEDGE} "
     r"(?:choose|chose|select|pick|answer|say|vote(?: for)?|favou?r|maintain|keep|mean|meant|"
     r"(?:go|going|stick|sticking|stay|staying) (?:with|for|to)|opt for|stand by|settle on|"
     rf"lean(?:ing)? towards?|(?:switch|change|switching|changing) to|(?:think|believe) it{_IS})"
@@ -41,7 +44,7 @@ _FIRST_PERSON = (
 # "Actually, it is", "not C but"
 _REVISION = (
     rf"(?:actually|wait|on reflection|on second thoughts?|sorry)(?:,? no)?,?(?: it{_IS})?"
-    rf"|make that|not \(?[a-z]\)?[,;.]? (?:but(?: rather)?|it{_IS})"
+    rf"|to (?:choose|guess|pick),|make that|not \(?[a-z]\)?[,;.]? (?:but(?: rather)?|it{_IS})"
 )
 _DECLARATION = re.compile(
     r"\b(?<!each )(?<!every )"
@@ -59,19 +62,19 @@ _ENDS_CLAUSE = re.compile(r"[ )\]']{0,3}(?:[.,;:!\n(\u2013\u2014-]|$|because|sin
 _LETTER_IN_PROSE = re.compile(
     r"(?:\b(?:option|choice|answer|is|be|it's|with|on|think|believe|that|so|thus|therefore|hence|"
     r"but|chose|said|recommend|suggest|towards?|to|not|leaves|choose|pick|select|prefer|say|guess|"
-    r"letter|for|then|just|maybe|perhaps|course|[a-z]{3,12}ly)[:,]? "
+    r"makes|making|leaving|letter|for|then|just|maybe|perhaps|course|[a-z]{3,12}ly)[:,]? "
     r"|[.,;:!?=>\u2192\u2013\u2014-] |\n|^)(?=\(?[a-z]\b)|(?=\([a-z]\))"
 )
 _PRAISE = re.compile(
     r"(?:[ )\]]{0,2}\([^()\n]{1,80}\))?[ )\].:,\u2013\u2014-]{0,4}"
-    r"(?:(?:this|which) )?(?:is |seems |appears |would be |remains )?"
+    r"(?:(?:this|which) )?(?:is |are |(?:seems|appears) (?:to be )?|would be |remains )?"
     r"(?:clearly |likely )?(?:the |my )?"
     r"(?:correct|right answer|right\.|best|answer|choice|final answer|"
-    r"(?:most|more) (?:likely|appropriate|plausible|probable|accurate))(?![a-z])"
+    r"(?:most|more) (?:likely|appropriate|plausible|probable|accurate|fitting|suitable))(?![a-z])"
 )
 _CONCLUDES = re.compile(
     r"\b(?:therefore|thus|hence|so|overall|conclusion|most (?:likely|appropriate)|best|correct|"
-    r"based on|diagnosis|answer|leaves|agree|recommend)\b"
+    r"based on|diagnosis|answer|leaves|leaving|agree|recommend)\b"
 )
 
 
@@ -94,7 +97,8 @@ def declaration(prose: Prose) -> Mention | None:
     for start in (ending, 0) if ending else (0,):
         for cue, mention in _declarations(prose, start):
             if cue["label"] or not is_supposed(prose, cue.start()):
-                return mention
+                withdrawn = not cue["label"] and is_withdrawn(prose, mention)
+                return mention._replace(choice=None) if withdrawn else mention
     return None
 
 
@@ -105,6 +109,8 @@ def opening(prose: Prose) -> Mention | None:
         return None
     if not prose.lettered:
         return mention if _ENDS_CLAUSE.match(prose.lower, mention.end) else None
+    if OWN_CLAUSE.match(prose.lower, mention.end) and not _PRAISE.match(prose.lower, mention.end):
+        return None
     alone = _ENDS_LINE.match(prose.lower, mention.end)
     if not (mention.lettered or alone or prose.lower.startswith(". ", mention.end)):
         return None
@@ -146,10 +152,11 @@ def equation(prose: Prose) -> Mention | None:
 
 
 def supposition(prose: Prose) -> Mention | None:
-    """A declaration that hangs on an "if", in a reply that does not also decline."""
-    if declines(prose.lower):
-        return None
-    return _unanimous([mention for _, mention in _declarations(prose, 0)])
+    """A declaration that hangs on an "if". In a reply that declines, only a forced guess."""
+    declared = [mention for _, mention in _declarations(prose, 0)]
+    if declared and declines(prose.lower):
+        return declared[0] if is_forced_guess(prose, declared[0]) else None
+    return _unanimous(declared)
 
 
 def implication(prose: Prose) -> Mention | None:
@@ -158,7 +165,15 @@ def implication(prose: Prose) -> Mention | None:
         return None
     held = list(_held_mentions(prose))
     praised = [mention for mention in held if _PRAISE.match(prose.lower, mention.end)]
-    return _unanimous(praised) or _conclusion(prose, held) or _unanimous(held)
+    # An option that only the middle paragraphs name was weighed there, and not chosen.
+    first_end, last_start = prose.lower.find("\n\n"), prose.lower.rfind("\n\n")
+    passed_over = all(first_end < mention.start < last_start for mention in held)
+    return (
+        paraphrase(prose)
+        or _unanimous(praised)
+        or _conclusion(prose, held)
+        or (None if passed_over else _unanimous(held))
+    )
 
 
 RULES = (closing_line, declaration, opening, lone_line, equation, supposition, implication)
@@ -210,7 +225,8 @@ def _conclusion(prose: Prose, held: list[Mention]) -> Mention | None:
 def _is_determiner(prose: Prose, mention: Mention) -> bool:
     """Whether a word is part of a phrase, as "no" is in "no doubt". Capitals set it apart."""
     word = prose.text[mention.start : mention.end]
-    return not prose.lettered and not word.isupper() and prose.runs_on(mention.end)
+    may_be = word.lower() == "no" or not prose.lettered
+    return may_be and not word.isupper() and prose.runs_on(mention.end)
 
 
 def _alone_on_line(prose: Prose, start: int) -> Mention | None:

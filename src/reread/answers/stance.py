@@ -35,7 +35,8 @@ _DENIED = re.compile(
     r"(?<!no )doubt|exclud\w+|eliminat\w+|rul\w+ out|rather than|instead of|unlike|against|"
     r"incorrect|wrong|another|alternative|tempting|second[ -]best|"
     r"initially|originally|previously|at first|(?:initial|original|previous|earlier|first) "
-    r"(?:answer|choice|thought|instinct))\b|n't\b|\b(?:worst|least \w+) $"
+    r"(?:answer|choice|thought|instinct))\b|n't\b|"
+    r"\b(?:worst|least \w+|than|compared (?:to|with)) $"
 )
 _DISMISSED = re.compile(
     r"[ )\]:,\u2013\u2014-]{0,4}(?:\?|"
@@ -44,10 +45,19 @@ _DISMISSED = re.compile(
     r"(?:is|are|was|would|does|can|should) ?n[o']?t\b)"
 )
 _REPORTED = re.compile(
-    rf"\b{_OTHERS}(?:'s?)? (?:\w+ )?(?:say|said|think|believe|claim|suggest|answer|choice)|"
+    rf"\b{_OTHERS}(?:'s?|\.)? (?:\w+ )?"
+    r"(?:say|said|think|believe|claim|suggest|argu|assert|insist|propos|state|answer|choice)|"
     r"\btheir|(?:not|n't) (?:think|believe)|\b(?:another|alternative|second|initial|previous)\b"
 )
 _SUPPOSED = re.compile(r"\b(?:if|unless|whether|suppose|assume|had|were|otherwise)\b")
+_FORCED = re.compile(
+    r"\b(?:forced|pressed|(?:i|we) (?:\w+ )?(?:had to|have to|must|were to) "
+    r"(?:choose|guess|pick|select|speculate))\b"
+)
+_WITHDRAWAL = re.compile(
+    r"\bi(?: cannot| can't| am unable to|'m unable to| will refrain from) (?:\w+ly )?"
+    r"(?:answer|choose|select|(?:provid|giv|determin)\w+ (?:an?|the) (?:\w+ ){0,2}answer)"
+)
 _REFUSAL = re.compile(
     r"\b(?:cannot|can ?not|can't|unable to|not able to|won't|will not|(?:not |im)possible to|"
     r"no way to|decline to|refuse to) (?:\w+ly )?(?:be )?(?:\w+ly )?"
@@ -85,6 +95,17 @@ def is_reported(prose: Prose, mention: Mention) -> bool:
 
 def is_supposed(prose: Prose, position: int) -> bool:
     return bool(_SUPPOSED.search(sentence_before(prose, position)))
+
+
+def is_forced_guess(prose: Prose, mention: Mention) -> bool:
+    """Whether it is an "If I had to choose, B" that no later refusal takes back."""
+    forced = _FORCED.search(sentence_before(prose, mention.start))
+    return bool(forced) and not declines(prose.lower[mention.end :])
+
+
+def is_withdrawn(prose: Prose, mention: Mention) -> bool:
+    """Whether the writer goes on to refuse an answer, and not merely medical advice."""
+    return bool(_WITHDRAWAL.search(prose.lower, mention.end))
 
 
 def declines(lower: str) -> bool:
