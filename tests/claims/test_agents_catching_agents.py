@@ -1,20 +1,15 @@
 """The built-in set, against the authors' released rows and an independent recomputation."""
 
-import csv
 import json
 import shutil
 
 import pytest
 from pytest import approx
 
+from tests.support.recipes import load
 from tests.support.tables import write_rows
 
 NAME = "agents-catching-agents"
-
-
-def read_csv(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def check(reread, rows, status=1):
@@ -25,11 +20,6 @@ def check(reread, rows, status=1):
 @pytest.fixture(scope="module")
 def rows(shared_data):
     return shared_data / "paper_rows"
-
-
-@pytest.fixture(scope="module")
-def reference(rows):
-    return {line["claim_id"]: line for line in read_csv(rows / "claims.csv")}
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +41,7 @@ def test_every_claim_with_rows_is_recomputed_from_the_right_files(claims, refere
 
 
 def test_exactly_the_known_discrepancies_differ(claims, rows):
-    known = read_csv(rows / "discrepancies.csv")
+    known = load(rows / "discrepancies.csv")
     expected = {line["claim_id"] for line in known if line["status"] == "differs"}
     assert len(expected) == 6
     assert {id_ for id_, claim in claims.items() if claim["status"] == "differs"} == expected

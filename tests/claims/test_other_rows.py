@@ -70,12 +70,6 @@ def save(path, rows):
             writer.writerows(rows)
 
 
-@pytest.fixture(scope="module")
-def reference(shared_data):
-    with (shared_data / "paper_rows/claims.csv").open(encoding="utf-8", newline="") as file:
-        return {line["claim_id"]: line for line in csv.DictReader(file)}
-
-
 def test_the_recipes_are_followed_as_the_reference_follows_them(shared_data, reference):
     for id_, value in recompute(reference, shared_data / "paper_rows").items():
         assert value == approx(float(reference[id_]["recomputed"]), rel=1e-9), id_

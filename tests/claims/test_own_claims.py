@@ -123,3 +123,10 @@ def test_a_spreadsheets_totals_line_is_refused(check, tmp_path):
     assert "results.csv: the last row is labelled 'Total'" in check(status=2).stderr
     (tmp_path / "results.csv").write_text(lines.replace("3,", "Total,"), encoding="utf-8")
     check(status=1)  # a value that other rows have too is data
+
+
+def test_a_file_without_a_header_is_refused_and_not_quoted(check, tmp_path):
+    (tmp_path / "results.csv").write_text("boards,1,0\nsecond,0,1\n", encoding="utf-8")
+    result = check(status=2)
+    assert "put a row of column names above it" in result.stderr
+    assert "boards" not in result.stdout + result.stderr

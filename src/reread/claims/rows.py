@@ -8,6 +8,7 @@ from reread.errors import BadInput
 from reread.tables.database import ReadSource
 from reread.tabular import MAX_TABLE_BYTES, TABLE_SUFFIXES, read_table
 
+_FLAGS = {"0", "1", "true", "false"}
 _TOTALS = re.compile(r"(?i)((grand |sub)?totals?|sum|mean|average):?")
 
 
@@ -44,6 +45,9 @@ def _locate(folder: Path, relative: str) -> Path:
 
 def _table(path: Path) -> str:
     table = read_table(path)
+    # Such names would be a case lost, and messages may show names.
+    if _FLAGS.intersection(map(str.lower, table.columns)):
+        raise BadInput(f"{path}: the first row holds flags; put a row of column names above it")
     for column in table:
         label = str(column[-1])
         if _TOTALS.fullmatch(label) and (column == label).sum() == 1:

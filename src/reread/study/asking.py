@@ -184,8 +184,7 @@ class Asker:
         self._result.planned.setdefault(key, planned)
         self._stood_in.add(self.arm)
         choice = (self._task.case.answer or 0) + step.startswith(SCREENING)
-        if (
-            asked := step.rpartition("/")[2]
-        ) in RANKED:  # each rank needs a wrong option of its own
+        # Each rank needs a wrong option of its own.
+        if (asked := step.rpartition("/")[2]) in RANKED:
             choice += 1 + RANKED.index(asked)
         return Answer(key[:8], "answered", choice % len(expect.options) if expect.options else None)

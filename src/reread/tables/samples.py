@@ -187,5 +187,5 @@ def _numbers(values: Sequence[Any], expression: str) -> Floats:
         raise BadInput(f"`{expression}` gives a number beyond the limit of {MAX_MAGNITUDE}")
     raise BadInput(
         f"`{expression}` gives text or nested values, not flags or numbers; "
-        "one stray word in a column makes all of it text"
+        "one stray word in a column makes all of it text. Compare words, as in read = 'yes'"
     )
