@@ -14,7 +14,7 @@ from reread.evidence.studies import locked_studies
 from reread.store.archive import GATED, Archive, create_archive, is_archive
 from reread.store.files import inside, write_atomically
 from reread.study.layout import STUDY_NAME, Layout
-from reread.study.lock import MAX_LOCK_BYTES, Lock, Locked, decode_lock
+from reread.study.lock import Lock, Locked, decode_lock, read_document
 
 COMMITS_SEARCHED = 20
 
@@ -49,9 +49,7 @@ def named_version(root: Path, given: str, scratch: Path) -> Version:
 
 def _from_lock_file(here: Path, path: Path) -> Locked:
     """A lock that lies in no archive is read against this one, which may still hold its files."""
-    if path.stat().st_size > MAX_LOCK_BYTES:
-        raise BadInput(f"{path}: larger than a lock's limit of {MAX_LOCK_BYTES >> 20} MiB")
-    lock = _decoded(path.read_bytes(), str(path))
+    lock = _decoded(read_document(path), str(path))
     names = (re.fullmatch(r"manifests/(.+)\.calls\.jsonl", file) for file in lock.files)
     name = next((found[1] for found in names if found), "")
     if not STUDY_NAME.fullmatch(name):

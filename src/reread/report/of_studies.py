@@ -89,7 +89,9 @@ def _facts(locked: Locked) -> dict[str, str]:
             served if served.startswith(name) else f"{name} (served as {served})"
             for name, served in lock.served.items()
         ),
-        "Cases": ", ".join(f"{it.cases:,} in {name}" for name, it in lock.cohorts.items()),
+        "Cohorts": ", ".join(
+            f"{name} ({counted(it.cases, 'case')})" for name, it in lock.cohorts.items()
+        ),
         "Excluded": "; ".join(excluded),
         "Replies read": ", ".join(f"{count:,} {name}" for name, count in outcomes.most_common()),
         # A gated lock is salted, so its digest says nothing of what it holds.

@@ -247,7 +247,7 @@ addEventListener("hashchange", follow);
 // Paper cannot be unfolded.
 let folded = [];
 addEventListener("beforeprint", () => {
-  folded = [...document.querySelectorAll("main details:not([open])")];
+  folded = [...document.querySelectorAll(":is(main, .step) details:not([open])")];
   for (const details of folded) details.open = true;
 });
 addEventListener("afterprint", () => {
