@@ -1,40 +1,67 @@
-"""Where `reread cara` keeps its scores: in an archive's store, or nowhere."""
+"""Where `reread cara` computes its scores, and keeps them: in an archive's store, or nowhere."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from reread.cara.scorer import Compute, Record
 from reread.models.caller import Caller
 from reread.models.live import Live
+from reread.parallel.resident import Resident, residing
+from reread.parallel.streams import batched
+from reread.parallel.workers import Workers
 from reread.store.records import Reply, Request
 from reread.store.store import Store
 
 CHUNK = 256
 """Scores are stored this many at a time, so an interrupted run loses little."""
 
+_Scored = tuple[list[str], bool]
+"""A chunk's scores, and whether any had to be computed."""
+_Scoring = Callable[[Compute, Iterable[list[Request]]], Iterable[_Scored]]
+
 
 @contextmanager
-def recording(store: Store | None, progress: Callable[[str], None]) -> Iterator[Record]:
-    if store is None:
-        yield _in_chunks(lambda requests, compute: compute(requests), progress)
-        return
-    with Caller(store, Live()) as caller:
-        yield _in_chunks(caller.ask_local, progress)
-
-
-def _in_chunks(
-    ask: Callable[[Sequence[Request], Compute], Sequence[Reply]], progress: Callable[[str], None]
-) -> Record:
+def recording(
+    store: Store | None, progress: Callable[[str], None], workers: Workers | None = None
+) -> Iterator[Record]:
     def record(step: str, requests: Sequence[Request], compute: Compute) -> list[str]:
         texts: list[str] = []
-
-        def announced(missing: Sequence[Request]) -> Sequence[Reply]:
-            task = missing[0].settings["task"]
-            progress(f"{missing[0].model}: {task}, {len(texts):,} of {len(requests):,} done")
-            return compute(missing)
-
-        for start in range(0, len(requests), CHUNK):
-            texts += [reply.text or "" for reply in ask(requests[start : start + CHUNK], announced)]
+        for scores, computed in scoring(compute, batched(requests, CHUNK)):
+            texts += scores
+            if computed:
+                model, task = requests[0].model, requests[0].settings["task"]
+                progress(f"{model}: {task}, {len(texts):,} of {len(requests):,} done")
         return texts
 
-    return record
+    with _scoring(store, workers) as scoring:
+        yield record
+
+
+@contextmanager
+def _scoring(store: Store | None, workers: Workers | None) -> Iterator[_Scoring]:
+    spread = workers.map if workers else map
+    if store is None:
+        yield lambda compute, chunks: spread(partial(_score, None, compute), chunks)
+    elif workers is None:
+        with Caller(store, Live()) as caller:
+            yield lambda compute, chunks: spread(partial(_score, caller, compute), chunks)
+    else:
+        with residing(workers, partial(Caller, store, Live())) as callers:
+            yield lambda compute, chunks: spread(partial(_score_there, callers, compute), chunks)
+
+
+def _score_there(callers: Resident[Caller], compute: Compute, chunk: list[Request]) -> _Scored:
+    with callers.here() as caller:
+        return _score(caller, compute, chunk)
+
+
+def _score(caller: Caller | None, compute: Compute, chunk: list[Request]) -> _Scored:
+    computed: list[Request] = []
+
+    def noting(missing: Sequence[Request]) -> Sequence[Reply]:
+        computed.extend(missing)
+        return compute(missing)
+
+    replies = caller.ask_local(chunk, noting) if caller else noting(chunk)
+    return [reply.text or "" for reply in replies], bool(computed)

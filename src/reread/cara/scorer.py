@@ -3,7 +3,7 @@
 import re
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,10 @@ from reread.store.records import Message, Reply, Request
 Pair = tuple[str, str]
 """Premise and hypothesis."""
 Compute = Callable[[Sequence[Request]], Sequence[Reply]]
+"""It can be pickled, so that a cluster can do the work."""
 Record = Callable[[str, Sequence[Request], Compute], list[str]]
 """Gives each request's reply text, computing those that are not stored. `Ask.scores` is one."""
+_Model = Callable[[local.Model, list[list[str]]], list[str]]
 
 _PINNED = re.compile(r"(.+)@([0-9a-f]{40}|[0-9a-f]{64})")
 _INT16_MAX = 32767
@@ -71,9 +73,7 @@ class Scorer:
             name, revision = pinned.groups()
         else:
             request = Request(name, [], {"task": "revision"})
-            [revision] = self._record(
-                f"{self._step}/{role}", [request], lambda _: [Reply(local.current_revision(name))]
-            )
+            [revision] = self._record(f"{self._step}/{role}", [request], _revisions)
             if (now := local.folder_revision(name)) not in (None, revision):
                 raise BadInput(
                     f"{name}: the files are not those that made this archive's scores. "
@@ -87,20 +87,25 @@ class Scorer:
         model: local.Model,
         settings: dict[str, object] | dict[str, str],
         inputs: Sequence[tuple[str, ...]],
-        compute: Callable[[local.Model, list[list[str]]], list[str]],
+        compute: _Model,
     ) -> list[str]:
         identity = {**settings, "revision": model.revision, "precision": model.precision}
         requests = [
             Request(model.name, [Message("user", [{"text": text} for text in texts])], identity)
             for texts in inputs
         ]
-
-        def replies(missing: Sequence[Request]) -> list[Reply]:
-            texts = [[part["text"] for part in request.messages[0].parts] for request in missing]
-            return [Reply(text) for text in compute(model, texts)]
-
+        replies = partial(_replies, compute, model)
         self._waves += 1
         return self._record(f"{self._step}/{self._waves}/{settings['task']}", requests, replies)
+
+
+def _revisions(missing: Sequence[Request]) -> list[Reply]:
+    return [Reply(local.current_revision(request.model)) for request in missing]
+
+
+def _replies(compute: _Model, model: local.Model, missing: Sequence[Request]) -> list[Reply]:
+    texts = [[part["text"] for part in request.messages[0].parts] for request in missing]
+    return [Reply(text) for text in compute(model, texts)]
 
 
 def _embeddings(model: local.Model, inputs: list[list[str]]) -> list[str]:

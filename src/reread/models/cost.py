@@ -112,14 +112,13 @@ class Account:
             return
         if request.model not in self._prices:
             raise BadInput(f"a budget needs a price for the model {request.model!r}")
-        amount = self._prices[request.model].of(estimate(request))
+        with self._holding(self._prices[request.model].of(estimate(request)), self._budget):
+            yield
+
+    @contextmanager
+    def _holding(self, amount: float, budget: float) -> Iterator[None]:
         with self._changed:
-            while (cost := self.spent.cost or 0) + sum(self._reserved) + amount > self._budget:
-                if not self._reserved:
-                    raise Stopped(
-                        f"the budget of {self._budget:g} is used up: {cost:.4f} spent, and the "
-                        f"next call may cost {amount:.4f}. Run again to resume."
-                    )
+            while not self._has_room(self.spent.cost or 0, self._reserved, amount, budget):
                 self._changed.wait()
             self._reserved.append(amount)
         try:
@@ -128,6 +127,17 @@ class Account:
             with self._changed:
                 self._reserved.remove(amount)
                 self._changed.notify_all()
+
+    @staticmethod
+    def _has_room(spent: float, reserved: list[float], amount: float, budget: float) -> bool:
+        """False if calls in flight may yet leave room."""
+        fits = spent + sum(reserved) + amount <= budget
+        if not (fits or reserved):
+            raise Stopped(
+                f"the budget of {budget:g} is used up: {spent:.4f} spent, and the "
+                f"next call may cost {amount:.4f}. Run again to resume."
+            )
+        return fits
 
     def _cost(self, request: Request, reply: Reply) -> float:
         price = self._prices.get(request.model)

@@ -6,12 +6,12 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
-from reread.errors import BadInput, Stopped
+from reread.errors import BadInput
 from reread.models.caller import Caller, Images
-from reread.models.cost import Account, estimate
+from reread.models.cost import Account
 from reread.models.ledger import Book, Ledger
 from reread.models.live import Live
-from reread.models.versions import Versions, _name
+from reread.models.versions import Versions, served_name
 from reread.store.canonical import call_key
 from reread.store.records import Reply, Request
 from reread.store.store import Store
@@ -73,13 +73,8 @@ class _SharedAccount(Account):
                 book.spent += self._cost(request, reply)
 
     @contextmanager
-    def reserving(self, request: Request) -> Iterator[None]:
-        if self._budget is None or request.model not in self._prices:
-            with super().reserving(request):
-                yield
-            return
-        key, budget = _claimed.get(), self._budget
-        amount = self._prices[request.model].of(estimate(request))
+    def _holding(self, amount: float, budget: float) -> Iterator[None]:
+        key = _claimed.get()
         while not self._reserve(key, amount, budget):
             time.sleep(_BUDGET_POLL_SECONDS)
         try:
@@ -93,11 +88,9 @@ class _SharedAccount(Account):
         with self._ledger.book() as book:
             # A call that was in flight when its worker was killed may have been billed.
             book.spent += book.reserved.pop(key, 0)
-            if book.spent + sum(book.reserved.values()) + amount <= budget:
+            if self._has_room(book.spent, list(book.reserved.values()), amount, budget):
                 book.reserved[key] = amount
                 return True
-            if not book.reserved:
-                raise Stopped(f"the budget of {budget:g} is used up. Run again to resume.")
             self._write_off_the_killed(book)
             return False
 
@@ -115,7 +108,7 @@ class _SharedVersions(Versions):
         self._told = (0, 0)
 
     def admit(self, request: Request, reply: Reply) -> None:
-        name = _name(request)
+        name = served_name(request)
         if reply.served_model is not None and name not in self.served:
             with self._ledger.book() as book:
                 self.served[name] = book.served.setdefault(name, reply.served_model)

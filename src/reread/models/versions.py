@@ -20,26 +20,30 @@ class Versions:
         self._rerouted: set[str] = set()
 
     def admit(self, request: Request, reply: Reply) -> None:
-        name = _name(request)
+        name = served_name(request)
         if reply.served_model is None:
             if reply.origin:
                 self._undated.add(name)
                 self._refuse_gap_filling(request)
-        elif (first := self.served.setdefault(name, reply.served_model)) != reply.served_model:
+        else:
+            self.admit_version(name, reply.served_model)
+
+    def admit_version(self, name: str, version: str) -> None:
+        if (first := self.served.setdefault(name, version)) != version:
             raise MixedVersions(
                 f"this run has replies from {first!r} under the name {name!r}, and now one from "
-                f"{reply.served_model!r}. Serve the first version again, or give the model a new "
+                f"{version!r}. Serve the first version again, or give the model a new "
                 "`deployment` label to record every call afresh."
             )
 
     def admit_call_to_google(self, request: Request) -> None:
         """Imported replies name no version, so only the table can tell that it has changed."""
         if request.model in REROUTED:
-            self._rerouted.add(_name(request))
+            self._rerouted.add(served_name(request))
             self._refuse_gap_filling(request)
 
     def _refuse_gap_filling(self, request: Request) -> None:
-        if _name(request) in self._undated and _name(request) in self._rerouted:
+        if served_name(request) in self._undated and served_name(request) in self._rerouted:
             since, successor = REROUTED[request.model]
             raise MixedVersions(
                 f"since {since}, {request.model!r} is reportedly answered by {successor!r}, so new "
@@ -48,5 +52,5 @@ class Versions:
             )
 
 
-def _name(request: Request) -> str:
+def served_name(request: Request) -> str:
     return f"{request.model}@{request.deployment}" if request.deployment else request.model

@@ -33,6 +33,8 @@ class Resident(Generic[S]):
     @contextmanager
     def here(self) -> Iterator[S]:
         with _changed:
+            if self._name in _departed:
+                raise Stopped("the command that sent this work has ended")
             if self._name not in _stays:
                 _stays[self._name] = _Stay(pickle.loads(self._make)().__enter__())
             stay = _stays[self._name]
@@ -53,6 +55,7 @@ class Resident(Generic[S]):
     def leave(self) -> None:
         """Stops it, waits for the work that is using it, and closes it."""
         with _changed:
+            _departed.add(self._name)
             if stay := _stays.get(self._name):
                 stay.held.stop()
                 _changed.wait_for(lambda: not stay.users)
@@ -88,3 +91,5 @@ class _Stay:
 
 _changed = threading.Condition()
 _stays: dict[str, _Stay] = {}
+_departed: set[str] = set()
+"""Work that was still queued must not open them again."""

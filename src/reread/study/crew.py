@@ -15,7 +15,6 @@ from reread.parallel.resident import Resident, residing
 from reread.parallel.streams import batched, in_order
 from reread.parallel.workers import Workers
 from reread.store.archive import Archive
-from reread.store.records import Reply, Request
 from reread.store.sealing import seal_leftovers
 from reread.store.store import Store
 from reread.study.job import Job, Result, Task
@@ -120,7 +119,7 @@ class SpreadCrew:
             self._count(report)
             for result in report.results:
                 for name, version in result.served.items():
-                    self._versions.admit(Request(name, [], {}), Reply(None, served_model=version))
+                    self._versions.admit_version(name, version)
                 yield result
 
     def _submitted(self, tasks: Iterable[Task], shares: list[int]) -> Iterator[Future[_Report]]:

@@ -60,6 +60,8 @@ _DEFAULT = Cara()
     "--show", type=click.IntRange(0), default=3, metavar="N", help="Least aligned questions shown."
 )
 @options.access
+@options.scheduler
+@options.attest_cluster
 @options.show_gated
 @options.as_json
 @click.pass_obj
@@ -71,6 +73,8 @@ def command(
     modes: bool,
     show: int,
     gated: bool | None,
+    scheduler: str | None,
+    cluster_attested: bool,
     show_gated: bool,
     as_json: bool,
     **settings: Any,
@@ -91,12 +95,19 @@ def command(
     from reread.cara.score import score_debates
     from reread.cara.scorer import Scorer
     from reread.cara.summary import summarise
+    from reread.parallel.choose import check_cluster, open_workers
+    from reread.store.checksums import DESCRIPTION
 
     studies = _studies(root, traces)
     debates = _debates(traces, studies, limit)
     store = _store(root, list(studies.values()), len(studies) < len(traces), gated)
-    show_text = show_gated or (gated is False if store is None else not store.gated)
-    with recording(store, remark) as record:
+    public = gated is False if store is None else not store.gated
+    show_text = show_gated or public
+    check_cluster(not public, scheduler, cluster_attested)
+    with (
+        open_workers(scheduler, heavy=False, needs=[root / DESCRIPTION]) as workers,
+        recording(store, remark, workers) as record,
+    ):
         scorer = Scorer(_settings(settings, studies.values()), record)
         scored = score_debates(debates, scorer)
         summary = summarise(scored, scorer, modes=modes, shown=show, show_text=show_text)
@@ -149,7 +160,7 @@ def _store(
         if gated is False:
             raise BadInput(f"{restricted[0]} is a gated study; drop --public")
         gated = True
-    return Archive(root).store_for(gated if has_files else bool(gated))
+    return Archive(root.absolute()).store_for(gated if has_files else bool(gated))
 
 
 def _settings(options: Mapping[str, Any], studies: "Iterable[Locked]") -> Cara:
