@@ -15,6 +15,11 @@ from reread.errors import BadInput
 T = TypeVar("T")
 
 MAX_FILE_BYTES = 8 << 20
+MAX_KEY_PARTS = 100
+"""Of a dotted key, whose cost in tomllib grows with the square of their number."""
+
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\."""
+_OVERLONG_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}){{{MAX_KEY_PARTS}}}", re.MULTILINE)
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -25,12 +30,15 @@ def read_toml(path: Path, kind: type[T]) -> T:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise BadInput(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
     try:
-        return convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), kind)
+        text = path.read_text(encoding="utf-8-sig")
+        if _OVERLONG_KEY.search(text):
+            raise BadInput(f"a key has more than the limit of {MAX_KEY_PARTS} parts")
+        return convert(tomllib.loads(text), kind)
     except UnicodeDecodeError as error:
         raise BadInput(f"{path}: byte {error.start} is not UTF-8; save the file as UTF-8") from None
     except RecursionError:
         raise BadInput(f"{path}: nested too deeply") from None
-    except (tomllib.TOMLDecodeError, BadInput) as error:
+    except (ValueError, BadInput) as error:  # Bad TOML, or a number of thousands of digits.
         raise BadInput(f"{path}: {error}") from None
 
 

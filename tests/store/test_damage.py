@@ -223,7 +223,7 @@ def test_the_audit_hashes_records_and_does_not_trust_a_packs_name(archive):
 
 
 def test_a_pack_that_expands_without_end_is_refused(archive, monkeypatch):
-    monkeypatch.setattr("reread.store.pack_check.MAX_PACK_CONTENT_BYTES", 1 << 20)
+    monkeypatch.setattr("reread.store.pack.MAX_PACK_CONTENT_BYTES", 1 << 20)
     bombs = [Entry.of("calls", b"%d" % n, b"%d" % n + bytes(1 << 19)) for n in range(4)]
     write_packs(archive.root, bombs)
     assert list(findings(archive.root).values()) == ["expands past the limit of 1 MiB"]

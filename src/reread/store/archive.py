@@ -14,7 +14,7 @@ from reread.store.checksums import CHECKSUMS, DESCRIPTION, read_checksums
 from reread.store.conflicts import distinct
 from reread.store.contents import CACHE, names_in
 from reread.store.description import read_description, write_description
-from reread.store.files import inside, write_atomically
+from reread.store.files import inside, unlinked, write_atomically
 from reread.store.pack import PACK_NAME
 from reread.store.records import Reply, Request, user_message
 from reread.store.store import Store
@@ -40,7 +40,7 @@ class Archive:
 
     @cached_property
     def gated(self) -> Store:
-        return Store(inside(self.root, GATED), gated=True)
+        return Store(unlinked(self.root, GATED), gated=True)
 
     @property
     def stores(self) -> list[Store]:

@@ -48,9 +48,26 @@ class _File(Struct, frozen=True):
 
 def audit(store: Store, spread: Spread | None = None) -> Audit:
     """Checks each file that SHA256SUMS lists, and everything in cache/."""
+    while True:
+        packs = _pack_names(store.root)
+        report = _audit_once(store, spread)
+        # A pack that was repacked meanwhile looks lost, so that audit does not count.
+        if not report.findings or packs <= _pack_names(store.root):
+            return report
+
+
+def _pack_names(root: Path) -> set[str]:
+    return {name for name in _names(root, inspect_checksums(root)[0]) if name.endswith(".pack")}
+
+
+def _names(root: Path, listed: Mapping[str, str]) -> set[str]:
+    return set(listed) | {f"{CACHE}/{name}" for name in names_in(root / CACHE)}
+
+
+def _audit_once(store: Store, spread: Spread | None) -> Audit:
     listed, problem = inspect_checksums(store.root)
     require_known_format(store.root, listed)
-    names = set(listed) | {f"{CACHE}/{name}" for name in names_in(store.root / CACHE)}
+    names = _names(store.root, listed)
     files = [_File(store.root, name, listed.get(name)) for name in sorted(names)]
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
         checking = (spread or threads.map)(_check, files)
@@ -62,8 +79,9 @@ def audit(store: Store, spread: Spread | None = None) -> Audit:
     for part in parts:
         counts.update(part.counts)
     return Audit(
-        [finding for part in parts for finding in part.findings],
-        [notice for part in parts for notice in part.notices] + conflicts,
+        # Where a file is at fault, it is also why the replies could not be compared.
+        [finding for part in parts for finding in part.findings] or conflicts.findings,
+        [notice for part in parts for notice in part.notices] + conflicts.notices,
         dict(counts),
     )
 
@@ -76,18 +94,19 @@ def _check_manifest(listed: Mapping[str, str], problem: str | None) -> Audit:
     return Audit()
 
 
-def _conflicts(store: Store) -> list[Finding]:
+def _conflicts(store: Store) -> Audit:
     # A view of its own: the store's may be older than the files that are being checked.
     store = Store(store.root, store.gated)
     try:
         calls, legacy = store.conflicts(), store.legacy_conflicts()
-    except (Damage, OSError):
-        return []  # The file at fault is among the findings.
-    return [
+    except (Damage, OSError) as error:
+        return Audit([Finding(CACHE, str(error))])
+    notices = [
         Finding(CACHE, f"{what} with more than one reply, all kept: {len(keys):,}", tuple(keys))
         for what, keys in (("requests", calls), ("legacy keys", legacy))
         if keys
     ]
+    return Audit(notices=notices)
 
 
 def _check(file: _File) -> Audit:

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from reread.errors import BadInput
+from reread.store.canonical import canonical_json
 from reread.store.old_keys import prompt_and_image
 from reread.store.records import Call, Note, Reply, Request, user_message
 
@@ -13,7 +14,7 @@ IMPORTED = "import"
 BY_DIGEST = "sha256:"
 INLINE_PNG = "data:image/png;base64,"
 
-_Label = str | int | None
+_Label = str | bool | int | float | None
 
 
 class Whole(Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -56,12 +57,14 @@ class Line(Struct, omit_defaults=True):
         return Reply(self.response, origin=IMPORTED)
 
     def note(self) -> Note:
-        cohort, arm, case_id, condition = (
-            None if label is None else str(label)
-            for label in (self.cohort, self.arm, self.case_id, self.condition)
-        )
-        reading = str(self.reading) if isinstance(self.reading, int) else self.reading
-        return Note(cohort, arm, case_id, condition, reading)
+        reading = UNSET if self.reading is UNSET else _as_text(self.reading)
+        cohort, arm, case_id = map(_as_text, (self.cohort, self.arm, self.case_id))
+        return Note(cohort, arm, case_id, _as_text(self.condition), reading)
+
+
+def _as_text(label: _Label) -> str | None:
+    """As canonical JSON spells it, so that case 7.0 of a data frame is case 7."""
+    return label if label is None or isinstance(label, str) else canonical_json(label).decode()
 
 
 def images_in(request: Request) -> list[str]:

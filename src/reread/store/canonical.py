@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Callable
 from hashlib import sha256
 from typing import Any, TypeVar
 
@@ -19,9 +20,30 @@ _spell = json.JSONEncoder(
     ensure_ascii=False, sort_keys=True, separators=(",", ":"), check_circular=False
 ).encode
 
+_spell_fast = msgspec.json.Encoder(order="sorted").encode
+
+
+def _refuse_float(spelling: str) -> None:
+    raise ValueError(spelling)
+
+
+_require_no_float = msgspec.json.Decoder(float_hook=_refuse_float).decode
+
 
 def canonical_json(value: Any) -> bytes:
     """UTF-8 with sorted keys and no spaces. Whole floats are integers, so 0.0 and 0 agree."""
+    # msgspec is far faster, and spells everything alike but floats. It writes NaN as null.
+    try:
+        data = _spell_fast(value)
+        if b"null" not in data and data.count(b"[") + data.count(b"{") <= MAX_NESTING:
+            _require_no_float(data)
+            return data
+    except (RecursionError, TypeError, ValueError, msgspec.DecodeError):
+        pass
+    return _spelt_by_the_rules(value)
+
+
+def _spelt_by_the_rules(value: Any) -> bytes:
     try:
         text = _spell(_normalised(msgspec.to_builtins(value, str_keys=True), MAX_NESTING))
     except RecursionError:
@@ -35,15 +57,21 @@ def canonical_json(value: Any) -> bytes:
         return joined.encode("utf-8", "backslashreplace")
 
 
-def decode_json(data: bytes | str, kind: type[T]) -> T:
-    """Raises msgspec.DecodeError, or its subclass ValidationError, and nothing else."""
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not JSON")
+
+
+def decode_json(
+    data: bytes | str, kind: type[T], constant: Callable[[str], Any] = _refuse_constant
+) -> T:
+    """Raises msgspec.DecodeError and nothing else. `constant` reads a NaN or an Infinity."""
     try:
         try:
             return msgspec.json.decode(data, type=kind)
         except (msgspec.DecodeError, UnicodeEncodeError):
             # JSON allows half a surrogate pair, and models send them, but msgspec refuses it.
             text = data if isinstance(data, str) else data.decode()
-            value = json.loads(text, parse_constant=_refuse_constant)
+            value = json.loads(text, parse_constant=constant)
             return msgspec.convert(value, kind, str_keys=True)
     except RecursionError:
         raise msgspec.DecodeError("JSON is nested too deeply") from None
@@ -83,7 +111,3 @@ def _normalised(value: Any, levels: int) -> Any:
     if kind is list or kind is tuple:
         return [_normalised(item, levels - 1) for item in value]
     return value
-
-
-def _refuse_constant(name: str) -> None:
-    raise ValueError(f"{name} is not JSON")

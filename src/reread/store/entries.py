@@ -5,6 +5,7 @@ from hashlib import sha256
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 Kind = Literal["calls", "images", "legacy"]
 KINDS: tuple[Kind, ...] = ("calls", "images", "legacy")
@@ -12,6 +13,8 @@ KINDS: tuple[Kind, ...] = ("calls", "images", "legacy")
 MAX_RECORD_BYTES = 32 << 20
 MAX_VALUE_BYTES = {"calls": MAX_RECORD_BYTES, "images": 160 << 20, "legacy": MAX_RECORD_BYTES}
 MAX_NOTE_BYTES = 16 << 10
+MAX_KEY_BYTES = 192 << 20
+"""Of all the entries under one key, which a read holds at once."""
 
 
 class Entry(Struct, frozen=True):
@@ -32,20 +35,15 @@ class Entry(Struct, frozen=True):
     def size(self) -> int:
         return len(self.subject) + len(self.value) + sum(map(len, self.notes))
 
-
-def merged(entries: Iterable[Entry]) -> list[Entry]:
-    """Entries of one key, with each value once and all of its notes."""
-    kept: list[Entry] = []
-    for entry in entries:
-        for place, other in enumerate(kept):
-            # Two PNG encoders write the same pixels differently.
-            if other.value == entry.value or entry.kind == "images":
-                notes = tuple(dict.fromkeys(other.notes + entry.notes))
-                kept[place] = Entry(other.kind, other.key, other.subject, other.value, notes)
-                break
-        else:
-            kept.append(entry)
-    return kept
+    def add_to(self, kept: "dict[bytes, Entry]") -> bool:
+        """`kept` has one key's entries, each value once with all its notes. True if it is new."""
+        # Two PNG encoders write the same pixels differently.
+        name = b"" if self.kind == "images" else self.value
+        if (other := kept.get(name)) is None:
+            kept[name] = self
+        elif self.notes:
+            kept[name] = replace(other, notes=tuple(dict.fromkeys(other.notes + self.notes)))
+        return other is None
 
 
 def batches(entries: Iterable[Entry], most_bytes: int, most_entries: int) -> Iterator[list[Entry]]:

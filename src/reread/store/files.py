@@ -3,8 +3,10 @@
 import hashlib
 import os
 import re
+import stat
 import unicodedata
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from reread.errors import BadInput
@@ -15,18 +17,30 @@ TEMPORARY_NAME = re.compile(r"\.[0-9a-f]{16}\.tmp")
 _UNPORTABLE = re.compile(r"[\x00-\x1f\\\ud800-\udfff]|^[A-Za-z]:")
 
 
+class Astray(BadInput):
+    """A path, or a link on the way, does not lead where it must."""
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """The error of a write or a sync names no file, and a full disk should."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """After a crash, `path` holds its old bytes or all the new ones. Makes missing folders."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
-        with temporary.open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
+        with writing_to(path):
+            with temporary.open("xb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            temporary.replace(path)
     finally:
         with suppress(OSError):
             temporary.unlink()
@@ -38,12 +52,15 @@ def sync_folder(folder: Path) -> None:
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            with writing_to(folder):
+                os.fsync(descriptor)
         finally:
             os.close(descriptor)
 
 
 def file_digest(path: Path) -> str:
+    if not stat.S_ISREG(path.stat().st_mode):  # Opening a pipe would wait for ever.
+        raise BadInput(f"{path}: is not a plain file")
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -61,12 +78,20 @@ def inside(root: Path, relative: str) -> Path:
     """
     parts = [part for part in relative.split("/") if part not in ("", ".")]
     if relative.startswith("/") or ".." in parts or _UNPORTABLE.search(relative):
-        raise BadInput(f"{relative!r} is not a relative path, with /, that stays inside {root}")
+        raise Astray(f"{relative!r} is not a relative path, with /, that stays inside {root}")
     path = root
     for part in parts:
         path = path / _spelling_on_disk(path, part)
         if path.is_symlink() and not _real(path).is_relative_to(_real(root)):
-            raise BadInput(f"{relative!r} is a link that leads outside {root}")
+            raise Astray(f"{relative!r} is a link that leads outside {root}")
+    return path
+
+
+def unlinked(root: Path, relative: str) -> Path:
+    """Like `inside`, for a place to write: a link could lead to any file of the archive's owner."""
+    path = inside(root, relative)
+    if _real(path) != _real(root) / path.relative_to(root):
+        raise Astray(f"{path}: is reached through a link, and reread writes through none")
     return path
 
 

@@ -3,6 +3,7 @@
 import re
 from base64 import b64decode
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,7 +14,7 @@ from reread.errors import BadInput
 from reread.store import legacy_lines
 from reread.store.call_logs import BY_DIGEST, Line
 from reread.store.entries import Entry, batches
-from reread.store.json_lines import json_line_files, numbered_lines, object_in
+from reread.store.json_lines import json_line_files, numbered_lines, object_in, other_format
 from reread.store.pixels import MAX_IMAGE_FILE_BYTES, Pixels
 from reread.store.store import Store
 from reread.store.writer import Writer, call_entry
@@ -106,23 +107,33 @@ class _Importer:
     def _entries(self, file: BinaryIO, name: str, folder: Path) -> Iterator[Entry]:
         in_legacy_cache = False
         for number, line in numbered_lines(file):
+            place = f"{name}, line {number}"
+            if number == 1 and (cause := other_format(line)):
+                self.report.bad_lines.add(f"{place}: the file {cause}")
+                return
             try:
-                try:
-                    fields = object_in(line)
-                except BadInput:
-                    if not (in_legacy_cache or legacy_lines.starts_like_legacy(line)):
-                        raise
-                    self.report.torn_lines.add(f"{name}, line {number}")
-                    if not (fields := _recovered(line)):
-                        continue
+                if (fields := self._fields(line, place, in_legacy_cache)) is None:
+                    continue
                 in_legacy_cache = legacy_lines.is_legacy(fields)
                 entry = self._legacy(fields) if in_legacy_cache else self._call(fields, folder)
             except (BadInput, msgspec.ValidationError) as error:
                 cause = str(error).replace("`$.", "`").replace("Object missing", "missing")
-                self.report.bad_lines.add(f"{name}, line {number}: {cause}")
+                self.report.bad_lines.add(f"{place}: {cause}")
             else:
                 self.report.lines += 1
                 yield entry
+
+    def _fields(self, line: bytes, place: str, in_legacy_cache: bool) -> dict[str, Any] | None:
+        """Of a torn legacy line, those of the whole line that a later run appended, if any."""
+        try:
+            return object_in(line)
+        except BadInput:
+            if not (in_legacy_cache or legacy_lines.starts_like_legacy(line)):
+                raise
+        self.report.torn_lines.add(place)
+        with suppress(BadInput):
+            return object_in(legacy_lines.after_the_tear(line) or b"")
+        return None
 
     def _legacy(self, fields: dict[str, Any]) -> Entry:
         entry = legacy_lines.entry_of(fields, self._unnamed_model)
@@ -131,7 +142,7 @@ class _Importer:
         return entry
 
     def _call(self, fields: dict[str, Any], folder: Path) -> Entry:
-        line = msgspec.convert(fields, Line, str_keys=True)
+        line = msgspec.convert(fields, Line, strict=False, str_keys=True)
         for written in line.reread.images if line.reread else ():
             self._image(written, folder)
         request = line.request(self._image(line.image, folder) if line.image else None)
@@ -171,13 +182,6 @@ class _Importer:
         pixels = Pixels.decode(file_bytes)
         self._writer.add_image(pixels)
         return pixels.digest
-
-
-def _recovered(torn: bytes) -> dict[str, Any]:
-    try:
-        return object_in(legacy_lines.after_the_tear(torn) or b"")
-    except BadInput:
-        return {}
 
 
 def _holds_calls(path: Path) -> bool:

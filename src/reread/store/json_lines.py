@@ -27,13 +27,27 @@ def object_in(line: bytes) -> dict[str, Any]:
     if len(line) >= MAX_LINE_BYTES - len(codecs.BOM_UTF8):
         raise BadInput(f"longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
     try:
-        return decode_json(line, dict[str, Any])
+        return decode_json(line, dict[str, Any], _gap_or_infinity)
     except msgspec.ValidationError:
         raise BadInput("not a JSON object; a log has one object on each line") from None
     except msgspec.DecodeError as error:
         if "utf-8" in str(error):
-            raise BadInput("not UTF-8 text; decompress the file, or save it as UTF-8") from None
+            raise BadInput("not UTF-8 text; save the file as UTF-8") from None
         raise BadInput(f"not one whole JSON object on one line ({error})") from None
+
+
+def _gap_or_infinity(constant: str) -> float | None:
+    """Python writes a data frame's gaps as NaN."""
+    return None if constant == "NaN" else float(constant)
+
+
+def other_format(first_line: bytes) -> str | None:
+    """Why no line of the file is worth reading, if its first line shows that."""
+    if first_line.lstrip().startswith(b"["):
+        return "is a JSON array; `jq -c '.[]' FILE | reread import -` puts an object on each line"
+    if b"\0" in first_line and not first_line.startswith(b'{"'):
+        return "is not UTF-8 text; decompress it, or save it as UTF-8"
+    return None
 
 
 def json_line_files(folder: Path) -> Iterator[Path]:

@@ -9,10 +9,8 @@ from msgspec import Meta, Struct
 from reread.errors import BadInput
 from reread.store.canonical import canonical_json, decode_json, digest
 from reread.store.entries import Entry
-from reread.store.records import Legacy, Reply, Request, user_message
+from reread.store.records import LEGACY, Legacy, Reply, Request, user_message
 from reread.store.writer import call_entry, legacy_entry
-
-LEGACY = "legacy"
 
 _LINE_STARTS = (b'{"k": ', b'{"key": ')
 
@@ -31,7 +29,7 @@ class _Unhashed(Struct):
 
 
 def is_legacy(fields: dict[str, Any]) -> bool:
-    return "resp" in fields and ("k" in fields or "key" in fields)
+    return "resp" in fields and "response" not in fields and ("k" in fields or "key" in fields)
 
 
 def starts_like_legacy(line: bytes) -> bool:

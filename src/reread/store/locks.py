@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from reread.store.files import inside
+from reread.store.files import unlinked, writing_to
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -26,12 +26,19 @@ def writer_lock(root: Path, writer: str) -> "BaseFileLock":
     return FileLock(_lock_file(root, f"{writer}.writer"), thread_local=False)
 
 
+def release_lock(root: Path) -> "BaseFileLock":
+    """Held while a release is put together."""
+    from filelock import FileLock
+
+    return FileLock(_lock_file(root, "release"))
+
+
 def live_writers(root: Path) -> set[str]:
     """Call it under the store lock, which a writer holds while it takes its own."""
     from filelock import Timeout
 
     live = set()
-    for path in inside(root, LOCKS).glob("*.writer"):
+    for path in unlinked(root, LOCKS).glob("*.writer"):
         try:
             with writer_lock(root, path.stem).acquire(blocking=False):
                 pass
@@ -45,12 +52,13 @@ def live_writers(root: Path) -> set[str]:
 def ignore_in_git(folder: Path) -> None:
     """Makes a folder that git leaves out, wherever it is."""
     folder.mkdir(parents=True, exist_ok=True)
-    rules = inside(folder, ".gitignore")
+    rules = unlinked(folder, ".gitignore")
     if not rules.is_file() or rules.read_bytes() != IGNORE_EVERYTHING:
         # Not by way of a temporary file, which git would see. Racing writers write the same bytes.
-        rules.write_bytes(IGNORE_EVERYTHING)
+        with writing_to(rules):
+            rules.write_bytes(IGNORE_EVERYTHING)
 
 
 def _lock_file(root: Path, name: str) -> Path:
-    ignore_in_git(inside(root, LOCKS))
-    return inside(root, f"{LOCKS}/{name}").resolve()
+    ignore_in_git(unlinked(root, LOCKS))
+    return unlinked(root, f"{LOCKS}/{name}").resolve()

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from zlib import crc32
 
-from reread.store.entries import KINDS, Entry, Kind, merged
+from reread.store.entries import KINDS, Entry, Kind
 
 LOG_NAME = re.compile(r"([0-9a-f]{16})-\d{6}\.log")
 """The writer, then how many logs it had made before."""
 
 MAX_LINE_BYTES = 256 << 20
+MAX_DAMAGED_LINES = 10_000
+"""After so many, the rest of a log is not read."""
 
 
 def log_line(entry: Entry) -> bytes:
@@ -38,13 +40,13 @@ class LogIndex:
     """A log's entries of one kind, in memory. Answers the same questions as a pack."""
 
     def __init__(self) -> None:
-        self.by_key: dict[bytes, list[Entry]] = {}
+        self.by_key: dict[bytes, dict[bytes, Entry]] = {}
 
     def holds(self, key: bytes) -> bool:
         return key in self.by_key
 
     def entries(self, key: bytes) -> list[Entry]:
-        return self.by_key.get(key, [])
+        return list(self.by_key[key].values()) if key in self.by_key else []
 
     def values(self, key: bytes) -> list[bytes]:
         return [entry.value for entry in self.entries(key)]
@@ -56,7 +58,7 @@ class LogIndex:
         return iter(list(self.by_key))
 
     def all_entries(self) -> list[Entry]:
-        return [entry for key in self.each_key() for entry in self.by_key[key]]
+        return [entry for key in self.each_key() for entry in self.entries(key)]
 
 
 class Log:
@@ -83,9 +85,9 @@ class Log:
 
     def remember(self, entry: Entry) -> None:
         by_key = self.indexes[entry.kind].by_key
-        before = by_key.get(entry.key, [])
-        after = by_key[entry.key] = merged([*before, entry])
-        self.content_bytes += entry.size if len(after) > len(before) else sum(map(len, entry.notes))
+        kept = by_key.get(entry.key, {})
+        self.content_bytes += entry.size if entry.add_to(kept) else sum(map(len, entry.notes))
+        by_key[entry.key] = kept  # Only now, so that no other thread sees a key with no entry.
         self.lines += 1
 
     def catch_up(self) -> None:
@@ -93,7 +95,9 @@ class Log:
         with self.path.open("rb") as file:
             file.seek(self._read_to)
             self.torn = False
-            while line := file.readline(MAX_LINE_BYTES):
+            while len(self.damaged_lines) < MAX_DAMAGED_LINES and (
+                line := file.readline(MAX_LINE_BYTES)
+            ):
                 entry, whole = _parse(line), line.endswith(b"\n")
                 # A sound line with another last byte was damaged, not cut. A zero there is what a
                 # power cut leaves.

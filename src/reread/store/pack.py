@@ -15,7 +15,7 @@ from typing import cast
 from zstandard import ZstdCompressionDict, ZstdDecompressor, ZstdError, frame_content_size
 
 from reread.errors import Damage
-from reread.store.entries import MAX_RECORD_BYTES, MAX_VALUE_BYTES, Entry, Kind
+from reread.store.entries import MAX_KEY_BYTES, MAX_RECORD_BYTES, MAX_VALUE_BYTES, Entry, Kind
 
 PACK_NAME = re.compile(r"(calls|images|legacy)-([0-9a-f]{32})-([0-9a-f]{16})\.pack")
 """The kind, then the start of the file's SHA-256, then the start of its index's."""
@@ -28,6 +28,7 @@ SUBJECT_DICTIONARY, VALUE_DICTIONARY, FIRST_SUBJECT = range(3)
 HAS_CHECKSUM = 0b100
 """In the fifth byte of a zstd frame."""
 MAX_ENTRIES = 1 << 18
+MAX_PACK_CONTENT_BYTES = 512 << 20
 MAX_DICTIONARY_BYTES = 2 << 20
 MAX_MAPPED_PACKS = 192
 """A mapping holds a file descriptor, and macOS allows a process 256."""
@@ -104,7 +105,18 @@ class Pack:
                 # Another key with the same prefix, or this key damaged. Its subject tells which.
                 self.subject(place)
             place += 1
+        if len(found) > 1 and sum(map(self._stated_size, found)) > MAX_KEY_BYTES:
+            raise FileDamage(self.path, f"one key expands past {MAX_KEY_BYTES >> 20} MiB")
         return found
+
+    def _stated_size(self, place: int) -> int:
+        frames = (FIRST_SUBJECT + place, self._value_frame(place))
+        return sum(self.stated_sizes(frame, frame + 1)[0] for frame in frames)
+
+    def require_within_limit(self, content_bytes: int) -> None:
+        if content_bytes > MAX_PACK_CONTENT_BYTES:
+            limit = MAX_PACK_CONTENT_BYTES >> 20
+            raise FileDamage(self.path, f"expands past the limit of {limit} MiB")
 
     def holds(self, key: bytes) -> bool:
         return bool(self.places(key))
@@ -119,6 +131,9 @@ class Pack:
         return [self.subject(place) for place in self.places(key)]
 
     def each_key(self) -> Iterator[bytes]:
+        sizes = self.stated_sizes(FIRST_SUBJECT, self.first_notes)
+        values = (sizes[self._value_frame(place) - FIRST_SUBJECT] for place in range(len(self)))
+        self.require_within_limit(sum(sizes[: len(self)]) + sum(values))
         return iter(dict.fromkeys(map(self.key, range(len(self)))))
 
     def entry(self, place: int) -> Entry:
@@ -138,16 +153,20 @@ class Pack:
         return subject
 
     def value(self, place: int) -> bytes:
+        return self.frame(self._value_frame(place), VALUE_DICTIONARY, self._value_limit)
+
+    def _value_frame(self, place: int) -> int:
         number = self.first_value + self.value_numbers[place]
         if number >= self.first_notes:
             raise FileDamage(self.path, "its index names a record that it does not hold")
-        return self.frame(number, VALUE_DICTIONARY, self._value_limit)
+        return number
 
     def notes(self, place: int) -> tuple[bytes, ...]:
         block, line = divmod(place, NOTES_PER_BLOCK)
         cached, lines = self._last_notes
         if cached != block:
-            lines = self.frame(self.first_notes + block, None, MAX_RECORD_BYTES).split(b"\n")
+            text = self.frame(self.first_notes + block, None, MAX_RECORD_BYTES)
+            lines = text.split(b"\n", NOTES_PER_BLOCK)
             self._last_notes = block, lines
         if line >= len(lines):
             raise FileDamage(self.path, "a block of notes is too short")

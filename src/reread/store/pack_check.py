@@ -24,8 +24,6 @@ from reread.store.pack import (
     Pack,
 )
 
-MAX_PACK_CONTENT_BYTES = 512 << 20
-
 _RUN_BYTES = 2 << 20
 _LAST_FRAME = compress(b".")
 
@@ -51,10 +49,9 @@ def check_pack(path: Path, listed_digest: str | None) -> PackCheck:
     try:
         if not changed:
             return PackCheck(None, (), len(pack), _decode_all(pack))
-        problem = _how_changed(pack)
+        problem, keys = _how_changed(pack), _unreadable_keys(pack)
     except FileDamage as damage:
         return PackCheck(damage.problem)
-    keys = _unreadable_keys(pack)
     return PackCheck(f"{problem}; {len(keys):,} of its {len(pack):,} entries cannot be read", keys)
 
 
@@ -72,8 +69,9 @@ def _decode_all(pack: Pack) -> int:
     values = _Frames(pack, pack.first_value, pack.first_notes, VALUE_DICTIONARY, limit)
     notes = _Frames(pack, pack.first_notes, len(pack.offsets) - 1, None, MAX_RECORD_BYTES)
     size = sum(sum(frames.sizes) for frames in (subjects, values, notes))
-    if size > MAX_PACK_CONTENT_BYTES:
-        raise FileDamage(pack.path, f"expands past the limit of {MAX_PACK_CONTENT_BYTES >> 20} MiB")
+    # A value that many entries share is read once for each of them.
+    as_read = sum(map(values.sizes.__getitem__, pack.value_numbers))
+    pack.require_within_limit(size + max(0, as_read - sum(values.sizes)))
     _check_keys(pack, subjects)
     content = sha256()
     for records, _ in chain(values.runs(), notes.runs()):
@@ -171,11 +169,13 @@ def _check_image(pack: Pack, place: int) -> None:
 
 def _unreadable_keys(pack: Pack) -> tuple[str, ...]:
     keys: dict[str, None] = {}
+    decoded = 0
     for place in range(len(pack)):
         try:
-            pack.entry(place)
+            decoded += pack.entry(place).size
         except FileDamage:
             keys[_likely_key(pack, place)] = None
+        pack.require_within_limit(decoded)
     return tuple(keys)
 
 

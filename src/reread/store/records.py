@@ -9,6 +9,9 @@ Part = dict[str, Any]
 
 Ending = Literal["complete", "truncated", "blocked"]
 
+LEGACY = "legacy"
+"""The origin of a reply from a cache whose keys had no draw, or kept no request."""
+
 
 class Message(Struct, frozen=True):
     role: str

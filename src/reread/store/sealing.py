@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from reread.store.canonical import digest
-from reread.store.checksums import update_checksums
+from reread.store.checksums import CHECKSUMS, update_checksums
 from reread.store.contents import CACHE, cache_file, names_in
 from reread.store.entries import Entry, batches
 from reread.store.files import TEMPORARY_NAME, inside, write_atomically
@@ -48,9 +48,10 @@ def seal_leftovers(root: Path) -> None:
     """Finishes what killed writers left. A damaged log stays as it is, for the audit to report."""
     with store_lock(root):
         live = live_writers(root)
-        # Packs are written under the store lock, so nobody is still writing these.
-        for name in filter(TEMPORARY_NAME.fullmatch, names_in(root / CACHE)):
-            (inside(root, CACHE) / name).unlink()
+        # Packs and manifests are written under the store lock, so nobody is still writing these.
+        for folder in (inside(root, CACHE), inside(root, CHECKSUMS).parent):
+            for name in filter(TEMPORARY_NAME.fullmatch, names_in(folder)):
+                (folder / name).unlink()
         for name in sorted(names_in(root / CACHE)):
             if (named := LOG_NAME.fullmatch(name)) and named[1] not in live:
                 log = read_log(cache_file(root, name))

@@ -2,13 +2,13 @@
 
 from array import array
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, compress
 from operator import eq
 
 from reread.errors import Damage
-from reread.store.entries import Entry, merged
+from reread.store.entries import MAX_KEY_BYTES, Entry
 from reread.store.log import LogIndex
 from reread.store.pack import PREFIX_BYTES, Pack
 
@@ -88,14 +88,23 @@ class Shelf:
         found: list[bytes] = []
         for source in self.sources(key):
             found += source.values(key)
-        return found if len(found) < 2 else list(dict.fromkeys(found))
+            if len(found) > 1:
+                found = list(dict.fromkeys(found))
+                _require_within_limit(sum(map(len, found)))
+        return found
 
     def entries(self, key: bytes) -> list[Entry]:
         self.require_sound()
-        return merged(entry for source in self.sources(key) for entry in source.entries(key))
+        kept: dict[bytes, Entry] = {}
+        size = 0
+        for source in self.sources(key):
+            size += sum(entry.size for entry in source.entries(key) if entry.add_to(kept))
+            _require_within_limit(size)
+        return list(kept.values())
 
     def subjects(self, key: bytes) -> list[bytes]:
-        found = [subject for source in self.sources(key) for subject in source.subjects(key)]
+        """Those of the first pack or log that has any, since they are all the same."""
+        found = next(filter(None, (source.subjects(key) for source in self.sources(key))), [])
         if not found:
             self.require_sound()
         return found
@@ -145,8 +154,15 @@ class Shelf:
                 holders[pack.key(place)].add(pack)
         for key in chain.from_iterable(log.each_key() for log in self.logs):
             holders[key].update(self.sources(key))
+        decoded: Counter[Pack] = Counter()
         for key in sorted(holders):
-            values = {value for source in holders[key] for value in source.values(key)}
+            values: set[bytes] = set()
+            for source in holders[key]:
+                values.update(own := source.values(key))
+                _require_within_limit(sum(map(len, values)))
+                if isinstance(source, Pack):
+                    decoded[source] += sum(map(len, own))
+                    source.require_within_limit(decoded[source])
             if len(values) > 1:
                 yield key, list(values)
 
@@ -159,6 +175,11 @@ class Shelf:
             repeated = set(compress(ordered, map(eq, ordered, ordered[1:])))
             for pack, prefixes in spans.items():
                 yield from ((pack, prefix) for prefix in repeated.intersection(prefixes))
+
+
+def _require_within_limit(key_bytes: int) -> None:
+    if key_bytes > MAX_KEY_BYTES:
+        raise Damage(f"the replies under one key are over the limit of {MAX_KEY_BYTES >> 20} MiB")
 
 
 def _between(pack: Pack, low: int, high: int) -> Sequence[int]:

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, TypeVar
 import msgspec
 
 from reread.errors import BadInput, Damage, Miss
-from reread.store.canonical import canonical_json, decode_json, digest
+from reread.store.canonical import call_key, canonical_json, decode_json, digest
 from reread.store.checksums import DESCRIPTION, read_checksums, update_checksums
 from reread.store.conflicts import distinct
 from reread.store.contents import Contents
 from reread.store.description import require_known_format, write_description
 from reread.store.entries import Entry, Kind
 from reread.store.locks import IGNORE_EVERYTHING, ignore_in_git, store_lock
-from reread.store.records import Call, Legacy, Note, Reply, Request
+from reread.store.records import LEGACY, Call, Legacy, Note, Reply, Request
 from reread.store.shelf import Shelf
 
 if TYPE_CHECKING:
@@ -133,7 +133,18 @@ class Store:
         from reread.store.old_keys import old_keys
 
         keys = old_keys(request, draw, find or self.image) if self.has_legacy else []
-        return [legacy.reply for legacy in next(filter(None, map(self.legacy, keys)), [])]
+        if found := next(filter(None, map(self.legacy, keys)), None):
+            return [legacy.reply for legacy in found]
+        if draw == 0 or self.numbers_draws(request, 0):
+            return []
+        # The one old format that keeps its request is stored as a first draw, and had no others.
+        return [reply for reply in self.replies(call_key(request, 0)) if reply.origin == LEGACY]
+
+    def numbers_draws(self, request: Request, draw: int) -> bool:
+        """Whether this very draw has a legacy reply, from the one old format that counted them."""
+        from reread.store.old_keys import numbered_keys
+
+        return self.has_legacy and any(map(self.legacy, numbered_keys(request, draw)))
 
     def legacy_entries(self) -> Iterator[tuple[str, Legacy]]:
         for entry in self.entries("legacy"):

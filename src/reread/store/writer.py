@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from io import FileIO
+from pathlib import Path
 from threading import Condition
 from types import TracebackType
 from typing import Self
@@ -14,7 +15,7 @@ from reread.errors import BadInput, Damage
 from reread.store.canonical import call_identity, canonical_json
 from reread.store.contents import CACHE
 from reread.store.entries import MAX_NOTE_BYTES, MAX_RECORD_BYTES, MAX_VALUE_BYTES, Entry, Kind
-from reread.store.files import inside, sync_folder
+from reread.store.files import inside, sync_folder, writing_to
 from reread.store.locks import live_writers, store_lock, writer_lock
 from reread.store.log import Log, log_line
 from reread.store.packing import PACK_CONTENT_BYTES, PACK_ENTRIES
@@ -198,10 +199,11 @@ def _append(file: FileIO, data: bytes) -> None:
     """All of it, durably, or none: a line after a torn one would look like damage."""
     start, rest = file.tell(), memoryview(data)
     try:
-        while rest:
-            rest = rest[file.write(rest) :]
-        os.fsync(file.fileno())
-    except OSError as error:
+        with writing_to(Path(file.name)):
+            while rest:
+                rest = rest[file.write(rest) :]
+            os.fsync(file.fileno())
+    except OSError:
         file.seek(start)
         file.truncate()
-        raise OSError(error.errno, error.strerror, file.name) from None
+        raise
