@@ -17,6 +17,7 @@ from reread.errors import BadInput, Miss, RereadError
 from reread.models.cost import total_spent
 from reread.models.environment import Secrets
 from reread.store.archive import Archive
+from reread.study.staging import finish_killed_run
 
 MAX_LISTED = 5
 
@@ -50,6 +51,8 @@ def execute(archive: Archive, terms: Terms, command: Sequence[str]) -> Verdict:
 def record_named(
     archive: Archive, terms: Terms, command: Sequence[str], name: str, declared: Sequence[Path]
 ) -> Verdict:
+    for store in archive.stores:
+        finish_killed_run(store.root, name)
     run = NamedRun(archive, name)
     if run.store and terms.gated not in (None, run.store.gated):
         tier = "gated" if run.store.gated else "public"

@@ -1,6 +1,7 @@
 """Finds a study's data, and selects its cases from there or from the last run."""
 
 from collections.abc import Iterable
+from os.path import realpath
 from pathlib import Path
 
 from msgspec import Struct
@@ -41,6 +42,8 @@ def select_cases(
         return Selected(list(locked_cases(locked, cohort)), earlier, None, [warning])
     if gated:
         _refuse_where_git_sees(study.root, cohort, location)
+    elif _within(study.root / GATED, location) is not None:
+        raise BadInput(f"cohort {cohort}: its data lies under {GATED}/, and this study is public")
 
     from reread.cohorts.load import load_cohort
 
@@ -65,7 +68,7 @@ def select_cases(
 
 
 def _within(root: Path, path: Path) -> str | None:
-    root, path = root.resolve(), path.resolve()
+    root, path = Path(realpath(root)), Path(realpath(path))
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else None
 
 

@@ -10,6 +10,7 @@ from reread.schema import not_one_of
 from reread.store.archive import GATED
 
 STUDY_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}")
+_RESULT = re.compile(r"(cases|rows|tables)/\w[\w.-]*|(study|run)\.lock|gated\.digest|as-run\.toml")
 
 
 class Layout(Struct, frozen=True):
@@ -49,6 +50,11 @@ class Layout(Struct, frozen=True):
 
     def tables(self, file: str) -> str:
         return f"{self.folder}/tables/{file}"
+
+    def is_result(self, relative: str) -> bool:
+        """Whether a run may write or remove this file. A stranger's lock can name any path."""
+        folder, _, rest = relative.partition(f"{self.folder}/")
+        return relative in (self.calls, self.pixels) or bool(not folder and _RESULT.fullmatch(rest))
 
 
 def study_names(root: Path) -> list[str]:

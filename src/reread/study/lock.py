@@ -10,12 +10,13 @@ from reread.errors import BadInput, Damage
 from reread.store.archive import Archive
 from reread.store.canonical import canonical_json, decode_json, digest
 from reread.store.checksums import read_checksums
-from reread.store.files import file_digest, inside
+from reread.store.files import Astray, file_digest, inside
 from reread.store.store import Store
 from reread.study.layout import Layout
 
 FORMAT = 1
-MAX_LOCK_BYTES = 256 << 20
+MAX_DOCUMENT_BYTES = 64 << 20
+"""Of a file that is read whole: a lock, a journal, or the tables."""
 
 
 class CohortLock(Struct, frozen=True, kw_only=True):
@@ -85,7 +86,7 @@ class Locked(Struct, frozen=True):
         return checked_file(self.store.root, relative, self.lock.files[relative])
 
     def read(self, relative: str, kind: type[Any]) -> Any:
-        return decode_stored(self.file(relative).read_bytes(), kind, relative)
+        return decode_stored(read_document(self.file(relative)), kind, relative)
 
     def rows_files(self) -> dict[str, Path]:
         return {arm: self.file(self.layout.rows(arm)) for arm in self.lock.arms}
@@ -127,9 +128,21 @@ def find_lock(archive: Archive, name: str) -> Locked | None:
             raise GatedStoreAbsent(f"{name} is gated, and its gated store is not in this copy")
         return None
     path = checked_file(root, layout.lock, listed)
-    if path.stat().st_size > MAX_LOCK_BYTES:
-        raise Damage(f"{path}: larger than the limit of {MAX_LOCK_BYTES >> 20} MiB")
-    return Locked(archive, layout, gated, decode_lock(path.read_bytes(), str(path)))
+    lock = decode_lock(read_document(path), str(path))
+    if problem := _inconsistency(lock, layout):
+        raise Damage(f"{path}: not as reread writes it: {problem}")
+    return Locked(archive, layout, gated, lock)
+
+
+def _inconsistency(lock: Lock, layout: Layout) -> str | None:
+    if not all(map(layout.is_result, lock.files)):
+        return "it lists a file that is no result of this study"
+    if not all(arm.cohort in lock.cohorts for arm in lock.arms.values()):
+        return "an arm has a cohort that it does not list"
+    needed = [layout.calls, layout.pixels, *map(layout.cases, lock.cohorts)]
+    if not lock.files.keys() >= {*needed, *map(layout.rows, lock.arms)}:
+        return "it does not list all of the study's files"
+    return None
 
 
 def open_lock(archive: Archive, name: str) -> Locked:
@@ -139,8 +152,18 @@ def open_lock(archive: Archive, name: str) -> Locked:
     return locked
 
 
+def read_document(path: Path) -> bytes:
+    if not path.is_file() or path.stat().st_size > MAX_DOCUMENT_BYTES:
+        raise Damage(f"{path}: is not a file within the limit of {MAX_DOCUMENT_BYTES >> 20} MiB")
+    return path.read_bytes()
+
+
+class _Versioned(Struct):
+    format: Any = None
+
+
 def decode_lock(data: bytes, place: str) -> Lock:
-    version = decode_stored(data, dict[str, Any], place).get("format")
+    version = decode_stored(data, _Versioned, place).format
     if version != FORMAT:
         raise BadInput(f"{place}: format {version!r} is not one that this release of reread reads")
     lock: Lock = decode_stored(data, Lock, place)
@@ -159,7 +182,10 @@ def gated_digest_of(lock: bytes) -> bytes:
 
 
 def checked_file(root: Path, relative: str, expected: str) -> Path:
-    path = inside(root, relative)
+    try:
+        path = inside(root, relative)
+    except Astray as error:
+        raise Damage(f"{error}. Run `reread verify`.") from None
     if not path.is_file():
         raise Damage(f"{path}: is missing. Run `reread verify`.")
     if file_digest(path) != expected:

@@ -99,10 +99,12 @@ class Locking:
             removed += sorted(path for path in dropped if not inside(archive.root, path).exists())
             self._area.commit(public | inputs, removed)
             return lock
-        self._area.commit({}, removed)
+        # The gated journal outlasts the public one, so a kill between the two always shows as one.
         with staging(archive.root, job.study.name) as outside:
             outside.append(self._layout.gated_digest, gated_digest_of(lock.encoded()))
+            self._area.decide({}, removed)
             outside.commit(public, [])
+        self._area.settle()
         return lock
 
     def _inputs_in_the_archive(self) -> Iterable[tuple[str, str]]:

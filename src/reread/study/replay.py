@@ -14,7 +14,7 @@ from reread.protocols.ask import Row
 from reread.study.crew import open_crew, worth_processes
 from reread.study.job import Dispute, Job, Result, Wanted
 from reread.study.lock import Locked, decode_stored
-from reread.study.manifests import locked_cases
+from reread.study.manifests import MAX_LINE_BYTES, locked_cases
 from reread.study.places import Places
 from reread.study.schedule import Schedule
 from reread.study.study import read_study
@@ -73,7 +73,7 @@ class _LockedRows:
         return row
 
     def _advance(self) -> None:
-        line = self._file.readline()
+        line = self._file.readline(MAX_LINE_BYTES)
         self.upcoming: dict[str, Any] | None = (
             decode_stored(line, dict[str, Any], self._file.name) if line else None
         )

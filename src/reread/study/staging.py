@@ -10,12 +10,14 @@ from typing import Any, BinaryIO
 
 from msgspec import Struct
 
-from reread.errors import BadInput
+from reread.errors import BadInput, Damage
+from reread.store.archive import FOLDERS
 from reread.store.canonical import canonical_json
 from reread.store.checksums import update_checksums
-from reread.store.files import inside, sync_folder, write_atomically
+from reread.store.files import inside, sync_folder, unlinked, write_atomically, writing_to
 from reread.store.locks import ignore_in_git
-from reread.study.lock import decode_stored
+from reread.study.layout import Layout
+from reread.study.lock import decode_stored, read_document
 
 STAGING = ".staging"
 
@@ -31,52 +33,84 @@ class Journal(Struct, frozen=True):
 
 class Staging:
     def __init__(self, root: Path, name: str) -> None:
-        self._root = root
-        self._folder = inside(root, f"{STAGING}/{name}")
+        self._root, self._layout = root, Layout(name)
+        self._folder = unlinked(root, f"{STAGING}/{name}")
         self._files: dict[str, BinaryIO] = {}
         self._hashes: dict[str, Any] = {}
 
     def append(self, relative: str, data: bytes) -> None:
         if relative not in self._files:
+            self._target(relative)
             path = inside(self._folder, relative)
             path.parent.mkdir(parents=True, exist_ok=True)
             self._files[relative], self._hashes[relative] = path.open("xb"), sha256()
-        self._files[relative].write(data)
+        with writing_to(self._folder):
+            self._files[relative].write(data)
         self._hashes[relative].update(data)
 
     def path(self, relative: str) -> Path:
-        self._files[relative].flush()
+        with writing_to(self._folder):
+            self._files[relative].flush()
         return inside(self._folder, relative)
 
     def digests(self) -> dict[str, str]:
         return {relative: self._hashes[relative].hexdigest() for relative in self._files}
 
     def commit(self, listed: Mapping[str, str], removed: list[str]) -> None:
-        for file in self._files.values():
-            file.flush()
-            os.fsync(file.fileno())
-            file.close()
+        self.decide(listed, removed)
+        self.settle()
+
+    def decide(self, listed: Mapping[str, str], removed: list[str]) -> None:
+        with writing_to(self._folder):
+            for file in self._files.values():
+                file.flush()
+                os.fsync(file.fileno())
+                file.close()
+        for folder in {(self._folder / relative).parent for relative in self._files}:
+            sync_folder(folder)
         journal = Journal(self.digests(), dict(listed), removed)
         write_atomically(self._folder / "journal.json", canonical_json(journal))
-        self.settle()
 
     def settle(self) -> None:
         """Completes a change that was decided, and drops one that was not."""
         self.close()
         if (path := self._folder / "journal.json").exists():
-            journal = decode_stored(path.read_bytes(), Journal, str(path))
-            for relative in journal.staged:
-                if (staged := inside(self._folder, relative)).exists():
-                    target = inside(self._root, relative)
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    staged.replace(target)
-                    sync_folder(target.parent)
-            update_checksums(self._root, journal.staged | journal.listed, journal.removed)
-            for relative in journal.removed:
-                inside(self._root, relative).unlink(missing_ok=True)
+            journal = decode_stored(read_document(path), Journal, str(path))
+            if not self._keeps_to_the_study(journal):
+                raise Damage(
+                    f"{path}: would change files that are not this study's results, so reread "
+                    f"did not write it. Delete {self._folder}."
+                )
+            self._carry_out(journal)
             path.unlink()
         if self._folder.exists():
             shutil.rmtree(self._folder)
+
+    def _keeps_to_the_study(self, journal: Journal) -> bool:
+        """An archive may come from a stranger, with a journal in it."""
+        gone = [name for name in journal.removed if not self._layout.is_result(name)]
+        return (
+            all(map(self._layout.is_result, journal.staged))
+            and all(name.partition("/")[0] in FOLDERS for name in [*journal.listed, *gone])
+            and not any(os.path.lexists(self._root / name) for name in gone)
+        )
+
+    def _carry_out(self, journal: Journal) -> None:
+        moves = {unlinked(self._folder, name): self._target(name) for name in journal.staged}
+        # Until the list is updated the study does not verify, so nothing slow comes in between.
+        for staged, target in moves.items():
+            if staged.is_file():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                staged.replace(target)
+        update_checksums(self._root, journal.staged | journal.listed, journal.removed)
+        for name in filter(self._layout.is_result, journal.removed):
+            self._target(name).unlink(missing_ok=True)
+        for folder in {target.parent for target in moves.values()}:
+            sync_folder(folder)
+
+    def _target(self, relative: str) -> Path:
+        folder, _, name = relative.rpartition("/")
+        return unlinked(self._root, folder) / name
 
     def close(self) -> None:
         for file in self._files.values():
@@ -90,9 +124,9 @@ def staging(root: Path, name: str) -> Iterator[Staging]:
     """Only one process at a time holds a study's staging area."""
     from filelock import FileLock, Timeout
 
-    ignore_in_git(inside(root, STAGING))
+    ignore_in_git(unlinked(root, STAGING))
     try:
-        held = FileLock(inside(root, f"{STAGING}/{name}.lock")).acquire(blocking=False)
+        held = FileLock(unlinked(root, f"{STAGING}/{name}.lock")).acquire(blocking=False)
     except Timeout:
         raise BadInput(f"{name} is being run by another process") from None
     with held:

@@ -51,7 +51,8 @@ class Study(Struct, frozen=True, dict=True):
 def read_study(root: Path, name: str) -> Study:
     layout = Layout(name)
     path = inside(root, layout.study_file)
-    study = Study(root, layout, read_toml(path, StudySpec), file_digest(path))
+    its_digest = file_digest(path)  # First, since it refuses what is not a plain file.
+    study = Study(root, layout, read_toml(path, StudySpec), its_digest)
     _ = study.wordings  # a mistake in the wording must show now, not after the first call
     return study
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,7 +12,8 @@ from reread.parallel.streams import batched, in_order
 from reread.parallel.workers import Workers
 from reread.store.archive import GATED, Archive
 from reread.store.audit import audit
-from reread.store.files import composed, file_digest, inside
+from reread.store.checksums import CHECKSUMS
+from reread.store.files import Astray, composed, file_digest, inside
 from reread.study.inputs import is_listed, listed_inputs, pinned_files
 from reread.study.layout import Layout, study_names
 from reread.study.lock import GatedStoreAbsent, Locked, find_lock, gated_digest_of
@@ -36,12 +37,10 @@ def verify(
         tier = f"{GATED}/" if store.gated else ""
         verdict.findings += [Finding(tier + each.path, each.problem) for each in report.findings]
         verdict.notices += [f"{tier}{each.path}: {each.problem}" for each in report.notices]
-        verdict.notices += [
-            f"{name}: a run was killed while it wrote its results; `reread run {name}` finishes"
-            for name in unfinished(store.root)
-        ]
         totals = {name: count + report.counts[name] for name, count in totals.items()}
     names = study_names(archive.root)
+    killed = {name: None for store in archive.stores for name in unfinished(store.root)}
+    resume = [_how_to_finish(name, is_study=name in names) for name in killed]
     for name in names:
         _StudyCheck(archive, name, verdict, places, show_gated, workers).run()
     nouns = {"files": "file", "calls": "reply", "images": "image", "legacy": "legacy reply"}
@@ -49,9 +48,10 @@ def verify(
     read = ", ".join([*amounts, counted(len(names), "study")])
     if verdict.holds:
         verdict.claims = [Claim("verify", "held", f"the bytes are the locked ones: {read}")]
+        verdict.notices += resume
     else:
         verdict.claims = [Claim("verify", "failed", counted(len(verdict.findings), "finding"))]
-        verdict.next_steps = _next_steps(verdict.findings)
+        verdict.next_steps = resume + _next_steps(verdict.findings)
     return verdict
 
 
@@ -82,20 +82,22 @@ class _StudyCheck:
         self._archive, self._name, self._verdict = archive, name, verdict
         self._places, self._show_gated, self._workers = places, show_gated, workers
         self._layout = Layout(name)
+        self._explaining = (CHECKSUMS, self._layout.lock, self._layout.gated_digest)
         self._sources: dict[str, tuple[str, ...]] = {}
 
     def run(self) -> None:
-        locked = None
         try:
-            if (locked := find_lock(self._archive, self._name)) is None:
+            if locked := find_lock(self._archive, self._name):
+                self._check(locked)
+            else:
                 self._verdict.notices.append(f"{self._name}: has not been run yet")
         except GatedStoreAbsent as absent:
             self._verdict.unchecked.append(f"{absent}: its cases, calls, rows and tables")
-        except Damage as damage:
-            if not self._verdict.findings:
-                self._verdict.findings.append(Finding(self._layout.lock, str(damage)))
-        if locked:
-            self._check(locked)
+        except (Damage, Astray) as damage:
+            if not any(
+                finding.path.endswith(self._explaining) for finding in self._verdict.findings
+            ):
+                self._add(self._layout.lock, str(damage), None)
         own = (f"{self._layout.folder}/", f"manifests/{self._name}.")
         self._touch(lambda path: path.removeprefix(f"{GATED}/").startswith(own), None)
 
@@ -108,14 +110,22 @@ class _StudyCheck:
                 locked.file(relative)
             except (Damage, BadInput):
                 self._add(tier + relative, "is not the file that the lock names", ())
-        # Each of these reads a locked file, whose damage is by now a finding.
-        with suppress(Damage):
+        with self._reading(tier):
             self._sources = {table.id: table.sources for table in published_tables(locked)}
         for arm in locked.lock.arms:
             self._touch((tier + self._layout.rows(arm)).__eq__, [arm])
         for check in (self._check_replies, self._check_images, self._check_inputs):
-            with suppress(Damage):
+            with self._reading(tier):
                 check(locked, tier)
+
+    @contextmanager
+    def _reading(self, tier: str) -> Iterator[None]:
+        """A damaged file is by now a finding. One that has its checksum and is nonsense is not."""
+        try:
+            yield
+        except Damage as damage:
+            if not self._verdict.findings:
+                self._add(tier + self._layout.folder, str(damage), None)
 
     def _check_replies(self, locked: Locked, tier: str) -> None:
         lost: dict[str, int] = {}
@@ -135,6 +145,8 @@ class _StudyCheck:
             self._touch(lambda path: path.startswith("vendor/"), None)
         lost = set()
         for drawing in locked_drawings(locked):
+            if drawing.cohort not in locked.lock.cohorts:
+                raise Damage(f"{self._layout.pixels} names a cohort that the lock does not")
             try:
                 stored = locked.lock.cohorts[drawing.cohort].images_stored
                 if stored and not locked.store.has_image(drawing.source):
@@ -232,6 +244,11 @@ def _states_of(order: tuple[Path, list[tuple[str, str]]]) -> list[tuple[str, str
 
 def _may_name_a_case(path: str) -> bool:
     return "/" in path or not path.removesuffix(".gz").endswith((".csv", ".jsonl", ".parquet"))
+
+
+def _how_to_finish(name: str, is_study: bool) -> str:
+    again = f"run {name}" if is_study else f"exec --record --name {name} -- COMMAND"
+    return f"{name} was killed or stopped while it wrote its results; `reread {again}` finishes"
 
 
 def _next_steps(findings: list[Finding]) -> list[str]:
