@@ -9,7 +9,7 @@ from reread.errors import BadInput
 from reread.store.audit import Finding
 from reread.store.canonical import digest
 from reread.store.checksums import LINE_ENDS_CHANGED
-from reread.store.files import file_digest, inside
+from reread.store.files import file_digest, inside, writing_to
 
 PAYLOAD = "data"
 MANIFEST = "manifest-sha256.txt"
@@ -27,7 +27,8 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
     for name, data in files.items():
         path = inside(folder, name)
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
+        with writing_to(path):
+            path.write_bytes(data)
 
 
 def seal_bag(folder: Path, description: str) -> str:

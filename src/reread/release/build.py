@@ -1,14 +1,12 @@
 """Builds a release aside, scans it, and only then moves it into place."""
 
 import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import Struct
 
 from reread.errors import BadInput, Damage, Leak
+from reread.release.aside import built_aside
 from reread.release.bag import check_physionet_names, files_in, seal_bag, write_files
 from reread.release.columns import resolve
 from reread.release.credentialed import LINKS, write_credentialed
@@ -21,7 +19,6 @@ from reread.release.public import public_files
 from reread.release.scan import Scanner
 from reread.schema import not_one_of
 from reread.store.archive import GATED, is_archive
-from reread.store.locks import ignore_in_git
 from reread.store.store import Store
 
 KEY_VARIABLES = ("OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY")
@@ -55,7 +52,8 @@ def build_public(material: Material, choices: Choices, gated: Store, out: Path) 
     waiting = (each.recipe for each in read_ledger(gated, material.digest) if not each.built)
     reserved = next((recipe for recipe in waiting if recipe.choices == choices), None)
     recipe = reserved or Recipe.fresh(material.digest, choices)
-    with _aside(out) as folder:
+    # A release that is refused leaves no new gated store behind.
+    with built_aside(out, gated.root, may_write=gated.root.exists()) as folder:
         description, built = _write_public(folder, material, recipe)
         ledger = record(gated, Entry(recipe, built))
     return _summary(material, description, out, new_secret=None if reserved else str(ledger))
@@ -75,7 +73,8 @@ def rebuild_public(
     label = label or next(reversed(entries))
     if label not in entries:
         raise BadInput(f"--rebuild: the release {not_one_of(label, entries)}")
-    with _aside(out) as folder:
+    # The gated store may be part of a release that someone else built.
+    with built_aside(out, gated.root, may_write=False) as folder:
         description, built = _write_public(folder, material, entries[label].recipe)
     if entries[label].built not in (None, built):
         raise Damage(
@@ -91,7 +90,7 @@ def build_credentialed(material: Material, choices: Choices, gated: Store, out: 
     entries = read_ledger(gated, material.digest)
     reserved = None if entries else Entry(Recipe.fresh(material.digest, choices))
     entries += [reserved] if reserved else []
-    with _aside(out) as folder:
+    with built_aside(out, gated.root) as folder:
         write_credentialed(folder, material, entries)
         seal_bag(folder, "Restricted data: the credentialed release of a reread study")
         check_physionet_names(folder)
@@ -125,22 +124,6 @@ def _scan(folder: Path, names: list[str], gated: Known | None) -> None:
     if findings := scanner.result.findings:
         listed = "".join(f"\n  {hit}" for hit in findings[:FINDINGS_SHOWN])
         raise Leak(f"nothing was released, because the scan found:{listed}")
-
-
-@contextmanager
-def _aside(out: Path) -> Iterator[Path]:
-    if out.is_symlink() or (out.exists() and (not out.is_dir() or any(out.iterdir()))):
-        raise BadInput(f"--out {out}: is there already; a release is built in a fresh folder")
-    out = out.resolve()
-    nearest = next(parent for parent in out.parents if parent.is_dir())
-    with tempfile.TemporaryDirectory(prefix=".release-", dir=nearest) as temporary:
-        ignore_in_git(Path(temporary))  # in case a kill leaves it behind
-        (folder := Path(temporary) / "bag").mkdir()
-        yield folder
-        out.parent.mkdir(parents=True, exist_ok=True)
-        if out.exists():
-            out.rmdir()
-        folder.rename(out)
 
 
 def _refuse_where_git_sees(root: Path, out: Path) -> None:

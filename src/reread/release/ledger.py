@@ -3,18 +3,19 @@
 import hmac
 import secrets
 from pathlib import Path
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from reread.errors import Damage
 from reread.store.canonical import canonical_json, digest
 from reread.store.checksums import read_checksums, update_checksums
 from reread.store.files import inside, write_atomically
 from reread.store.locks import store_lock
 from reread.store.store import Store
-from reread.study.lock import decode_stored
+from reread.study.lock import checked_file, decode_stored, read_document
 
-LEDGER = "releases/ledger.json"
+LEDGER = "releases/ledger-"
+"""Each version has a name of its own, so that one write of the checksum list puts it in force."""
 LABEL_LENGTH = 12
 PSEUDONYM_LENGTH = 20
 
@@ -29,7 +30,7 @@ class Choices(Struct, frozen=True):
 
 
 class Recipe(Struct, frozen=True):
-    secret: str
+    secret: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
     material: str
     choices: Choices
 
@@ -59,13 +60,10 @@ class Entry(Struct, frozen=True):
 
 def read_ledger(store: Store, material: str | None = None) -> list[Entry]:
     """Oldest first."""
-    listed = read_checksums(store.root).get(LEDGER) if store.root.exists() else None
-    if listed is None:
-        return []
-    path = inside(store.root, LEDGER)
-    if not path.is_file() or digest(data := path.read_bytes()) != listed:
-        raise Damage(f"{path}: is missing or was changed. Run `reread verify`.")
-    entries: list[Entry] = decode_stored(data, list[Entry], str(path))
+    entries: list[Entry] = []
+    for name, listed in _listed(store).items():
+        path = checked_file(store.root, name, listed)
+        entries += decode_stored(read_document(path), list[Entry], str(path))
     return [entry for entry in entries if material in (None, entry.recipe.material)]
 
 
@@ -74,6 +72,15 @@ def record(store: Store, entry: Entry) -> Path:
     with store_lock(store.root):
         others = [each for each in read_ledger(store) if each.recipe != entry.recipe]
         data = canonical_json([*others, entry]) + b"\n"
-        write_atomically(path := inside(store.root, LEDGER), data)
-        update_checksums(store.root, {LEDGER: digest(data)})
-    return path
+        name = f"{LEDGER}{digest(data)[:LABEL_LENGTH]}.json"
+        earlier = _listed(store).keys() - {name}
+        write_atomically(path := inside(store.root, name), data)
+        update_checksums(store.root, {name: digest(data)}, removed=earlier)
+        for each in earlier:
+            inside(store.root, each).unlink()
+    return path.parent
+
+
+def _listed(store: Store) -> dict[str, str]:
+    listed = read_checksums(store.root)
+    return {name: found for name, found in listed.items() if name.startswith(LEDGER)}
