@@ -9,13 +9,13 @@ from weakref import WeakValueDictionary
 from reread.errors import Conflict, Miss
 from reread.models.cost import Account, Spent
 from reread.models.environment import GOOGLE_URL
-from reread.models.inherited import inherited_replies, stands_in_for_a_repeat
+from reread.models.inherited import inherited_replies
 from reread.models.live import Live
 from reread.models.versions import Versions
 from reread.store.canonical import call_key, reply_digest
 from reread.store.conflicts import distinct
 from reread.store.pixels import Pixels
-from reread.store.records import Reply, Request
+from reread.store.records import LEGACY, Reply, Request
 from reread.store.store import Store
 from reread.store.writer import Writer, call_entry
 
@@ -80,9 +80,13 @@ class Caller:
         images: Images = NO_IMAGES,
         pinned: str | None = None,
         wire: "WireCall | None" = None,
+        key: str | None = None,
     ) -> Reply:
-        """`wire` is the request as a script sent it, which is then forwarded unchanged."""
-        key = call_key(request, draw)
+        """`wire` is the request as a script sent it, which is then forwarded unchanged.
+
+        `key` is the call's, if it is known already.
+        """
+        key = key or call_key(request, draw)
         with self._alone_on(key):
             reply, own = self._find(key, request, draw, pinned, images)
             if reply is None:
@@ -158,8 +162,8 @@ class Caller:
 
     def _reuse(self, request: Request, draw: int, reply: Reply) -> None:
         self._versions.admit(request, reply)
-        legacy = reply.origin == "legacy"
-        repeat = legacy and stands_in_for_a_repeat(self.store, request, draw)
+        legacy = reply.origin == LEGACY
+        repeat = legacy and draw > 0 and not self.store.numbers_draws(request, draw)
         self._account.reused(request, reply, legacy, repeat)
 
     def _inherited(self, request: Request, draw: int, images: Images) -> list[Reply]:

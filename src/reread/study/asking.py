@@ -126,7 +126,7 @@ class Asker:
         pinned = self._job.chosen.get(key) or (locked.reply if locked else None)
         images = self._pictures.pixels
         try:
-            reply = self._caller.ask(request, draw, images=images, pinned=pinned)
+            reply = self._caller.ask(request, draw, images=images, pinned=pinned, key=key)
         except (Miss, Conflict) as error:
             conflict = isinstance(error, Conflict)
             if self._job.mode == "rehearse" and not conflict:
@@ -144,7 +144,9 @@ class Asker:
                 )
             )
             raise Unanswered from None
-        self._replies[key] = (reply, reply_digest(reply))
+        # Only a live caller may answer with another reply than the pinned one.
+        known = None if self._job.live else pinned
+        self._replies[key] = (reply, known or reply_digest(reply))
         return True
 
     def _readings(
