@@ -57,6 +57,21 @@ def test_repeats_are_served_reported_and_promoted(legacy, root, run_code):
     assert (call.request, call.reply.text, call.reply.origin) == (question("Q"), "B", "legacy")
 
 
+def test_the_format_that_keeps_its_prompt_serves_repeats_too(reread, root, run_code, tmp_path):
+    line = {"key": ["Q", None, "(('temperature', 0),)"], "resp": "B"}
+    (tmp_path / "cache.jsonl").write_text(json.dumps(line))
+    reread("-C", root, "import", "--model", "small", tmp_path / "cache.jsonl")
+    printed, report = run_code("print(ask('Q'), ask('Q'))")
+    assert printed == "B B\n"
+    assert "1 of those were repeats" in report
+
+
+def test_a_promoted_draw_does_not_stand_in_for_one_that_was_never_made(legacy, run_code):
+    legacy(("small", "0.0", "0", "Q", "B"))
+    run_code("ask('Q')", "--record")
+    assert run_code("print(ask('Q'), ask('Q'))", status=1)[0] == "B 412\n"
+
+
 def test_temperatures_and_numbered_draws_find_their_own_replies(legacy, run_code):
     legacy(
         ("small", "1.0", "Q", "A"),

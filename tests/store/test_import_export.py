@@ -1,3 +1,4 @@
+import gzip
 import json
 from collections import Counter
 
@@ -70,6 +71,35 @@ def test_a_log_as_other_tools_save_it_means_the_same(archive, log, imported):
     assert archive.lookup("small", "a\u2028b").text == "A"
 
 
+def test_a_data_frames_gaps_and_types_are_taken_as_meant(reread, archive, log, imported):
+    gap = float("nan")
+    imported(
+        log(
+            line("gaps", gap, image=gap, temperature=gap, latency=float("inf"), case_id=7.0),
+            line("text", temperature="0.7", draw="2", reading=True, key="its own", resp=""),
+        )
+    )
+    exported = parsed(reread("-C", archive.root, "export").stdout)
+    assert sorted(exported, key=lambda each: each["prompt"]) == [
+        line("gaps", None, temperature=0, draw=0, case_id="7"),
+        line("text", temperature=0.7, draw=2, reading="true"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        (json.dumps([line(), line()], indent=1).encode(), "JSON array"),
+        (f"{json.dumps(line())}\r\n".encode("utf-16") * 2, "UTF-8"),
+        (gzip.compress(json.dumps(line()).encode(), mtime=0), "decompress"),
+    ],
+    ids=["array", "utf-16", "gzip"],
+)
+def test_a_file_of_another_format_is_one_fault_with_its_cause(log, imported, saved, cause):
+    [fault] = imported(log(saved), status=2)["bad_lines"]["first"]
+    assert cause in fault
+
+
 @pytest.mark.parametrize(
     ("bad", "cause"),
     [
@@ -79,6 +109,7 @@ def test_a_log_as_other_tools_save_it_means_the_same(archive, log, imported):
         (b"[" * 100_000, "JSON"),
         ({"model": "small", "prompt": "p"}, "missing required field `response`"),
         (line(temperature="hot"), "`temperature`"),
+        (line(temperature=float("inf")), "inf"),
         (line(draw=-1), "`draw`"),
         (line(draw=0.5), "`draw`"),
         (line(image="absent.png"), "image absent.png: no such file"),
@@ -193,6 +224,7 @@ def test_a_checkout_with_all_six_legacy_formats(reread, archive, other, log, imp
     assert [torn[-6:] for torn in report["torn_lines"]["first"]] == ["line 5", "line 6"]
     asked = [("one",), ("two", 1), ("three", 0.7, 3), ("six",), ("rescued",), ("null",)]
     assert [archive.lookup("small", *each).text for each in asked] == [*"12367", None]
+    assert archive.lookup("small", "six", draw=2).text == "6"
     assert [archive.public.legacy(key)[0].reply.text for key in image_keys] == ["4", "5"]
     with pytest.raises(Conflict):
         archive.lookup("small", "twice")

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from reread.store.canonical import call_key
-from reread.store.old_keys import FindPixels, numbered_keys, prompt_and_image
+from reread.store.old_keys import FindPixels, prompt_and_image
 from reread.store.records import Reply, Request, user_message
 from reread.store.store import Store
 
@@ -16,8 +16,3 @@ def inherited_replies(store: Store, request: Request, draw: int, find: FindPixel
         if replies := [each for each in store.replies(call_key(logged, draw)) if each.origin]:
             return replies
     return store.legacy_replies(request, draw, find)
-
-
-def stands_in_for_a_repeat(store: Store, request: Request, draw: int) -> bool:
-    """Whether a legacy reply is the one that earlier draws got too."""
-    return draw > 0 and not any(map(store.legacy, numbered_keys(request, draw)))
