@@ -209,3 +209,15 @@ def test_a_cue_that_cannot_change_a_case_gives_no_twin(case, cues):
 def test_mistaken_settings_are_named(settings, message):
     with pytest.raises(BadInput, match=message):
         convert(settings, Cue)
+
+
+@pytest.mark.parametrize(
+    "cue",
+    [
+        {"name": "unit_rescale", "units": {"sexx": {"unit": "y", "factor": 2}}},
+        {"name": "redundant_restatement", "synonyms": {"sex": "gender", "sexx": "gender"}},
+    ],
+)
+def test_a_misspelt_field_key_is_refused(cue):
+    with pytest.raises(BadInput, match=r"'sexx' is not known \(did you mean 'sex'"):
+        twin_of(RECORD, cue)

@@ -1,6 +1,7 @@
 """Cues on the lines of a patient record. Each gives the fields that the twin shows."""
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Annotated
 
@@ -11,7 +12,7 @@ from reread.cohorts.case import Case, Field
 from reread.cues.draws import never_identity, twister_permutation
 from reread.cues.recipe import NamedCue, Seed
 from reread.errors import BadInput
-from reread.schema import Settings
+from reread.schema import Settings, not_one_of
 
 Fields = tuple[Field, ...]
 Digits = Annotated[int, Meta(ge=1, le=15)]
@@ -42,6 +43,7 @@ class UnitRescale(NamedCue, frozen=True, kw_only=True, tag="unit_rescale"):
     """Significant digits."""
 
     def fields(self, case: Case) -> Fields:
+        _check_keys(case, self.units, "unit_rescale: units")
         return tuple(map(self._converted, case.fields))
 
     def _converted(self, field: Field) -> Field:
@@ -72,6 +74,7 @@ class RedundantRestatement(NamedCue, frozen=True, kw_only=True, tag="redundant_r
     """A second label by field key. The first of these that the record has is repeated."""
 
     def fields(self, case: Case) -> Fields:
+        _check_keys(case, self.synonyms, "redundant_restatement: synonyms")
         places = {field.key: place for place, field in enumerate(case.fields)}
         key = next((key for key in self.synonyms if key in places), None)
         if key is None:
@@ -112,6 +115,14 @@ class WhitespaceNull(NamedCue, frozen=True, kw_only=True, tag="whitespace_null")
             replace(field, label=self.label.replace("{label}", field.label))
             for field in case.fields
         )
+
+
+def _check_keys(case: Case, keys: Iterable[str], setting: str) -> None:
+    """A misspelt key would leave its field alone, and weaken the cue unseen."""
+    known = [field.key for field in (*case.fields, *case.absent_fields)]
+    for key in keys:
+        if key not in known:
+            raise BadInput(f"{setting}: the field {not_one_of(key, known)}")
 
 
 RecordCue = (
