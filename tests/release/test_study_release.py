@@ -11,7 +11,8 @@ import pytest
 from reread.release.bag import seal_bag
 from reread.release.contents import Unpacker
 from reread.store.archive import Archive
-from reread.store.records import Reply, Request, user_message
+from reread.store.old_keys import old_keys
+from reread.store.records import Legacy, Reply, Request, user_message
 from tests.support.invented import invent_studies, write_mimic
 from tests.support.provider import DUMMY_KEY, fake_provider
 from tests.support.releases import (
@@ -24,6 +25,7 @@ from tests.support.releases import (
     quoting_model,
     validate_with_other_tools,
 )
+from tests.support.studies import ALONE, question_archive
 
 OTHER_DATA = "a prompt from another gated study"
 
@@ -291,3 +293,20 @@ def test_a_study_file_that_gives_cases_away_releases_nothing(
     assert world.studies[0].id not in said
     assert files_of(tmp_path) == before
     assert [path.name for path in tmp_path.iterdir()] == ["archive"]
+
+
+def test_a_study_of_imported_replies_brings_no_other_call_with_the_same_reply(reread, tmp_path):
+    root = question_archive(tmp_path / "archive", cases=1, arms=ALONE, data="gated/q.csv")
+    with fake_provider() as server:
+        first = shutil.copytree(root, tmp_path / "first")
+        reread("-C", first, "run", "trial", "--attest-no-retention", env=server.environment)
+    (prompt,) = server.requests
+    with Archive(root).gated.writer() as writer:
+        reply = Reply("A", origin="import")
+        (old_key, *_) = old_keys(Request("small", [user_message(prompt)], {"temperature": 0}), 0)
+        writer.add_legacy(old_key, Legacy(reply))
+        writer.add(Request("small", [user_message(OTHER_DATA)], {}), 0, reply)
+    reread("-C", root, "run", "trial")
+    reread("-C", root, "release", "trial", "--audience", "credentialed", "--out", tmp_path / "out")
+    assert OTHER_DATA not in unpacked(files_of(tmp_path / "out"))
+    assert "replay held" in reread("-C", tmp_path / "out", "replay").output

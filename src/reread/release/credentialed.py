@@ -6,6 +6,7 @@ from pathlib import Path
 
 from reread.cues.font import FONT_PATH, FONT_SHA256
 from reread.errors import Damage
+from reread.parallel.streams import batched
 from reread.release import ledger
 from reread.release.bag import write_files
 from reread.release.description import ARCHIVE, DESCRIPTION, Credentialed, original_path
@@ -13,13 +14,12 @@ from reread.release.material import CASE, PATIENT, Material
 from reread.release.package import Described, Resource, package_files
 from reread.release.readme import credentialed_readme
 from reread.store.archive import GATED
-from reread.store.canonical import digest, reply_digest
+from reread.store.canonical import digest
 from reread.store.checksums import update_checksums
 from reread.store.entries import Entry
 from reread.store.files import inside
 from reread.store.locks import LOCKS
 from reread.store.store import Store
-from reread.store.writer import legacy_entry
 from reread.study.lock import Locked, gated_digest_of
 from reread.study.manifests import locked_drawings, locked_steps
 
@@ -73,13 +73,8 @@ def _links(material: Material, entries: list[ledger.Entry]) -> Iterator[dict[str
 def _copy_study(locked: Locked, public: Store, tier: Store) -> None:
     layout, root = locked.layout, locked.archive.root
     with tier.writer() as writer:
-        batch: list[Entry] = []
-        for entry in _used_calls(locked):
-            batch.append(entry)
-            if len(batch) == ENTRIES_PER_WRITE:
-                writer.add_entries(batch)
-                batch = []
-        writer.add_entries(batch)
+        for batch in batched(_used_calls(locked), ENTRIES_PER_WRITE):
+            writer.add_entries(batch)
         images = {d: None for each in locked_drawings(locked) for d in (each.source, each.pixels)}
         for pixels in filter(None, map(locked.store.image, images)):
             writer.add_image(pixels)
@@ -98,28 +93,16 @@ def _copy_study(locked: Locked, public: Store, tier: Store) -> None:
 
 
 def _used_calls(locked: Locked) -> Iterator[Entry]:
-    """Only the replies that the lock names: the store may hold other studies, of other data."""
-    store, inherited = locked.store, set()
+    """Only the replies that the lock names: the store may hold other studies, of other data.
+
+    A run files even an imported reply under its own request's key.
+    """
+    store = locked.store
     for key, reply in dict.fromkeys((step.key, step.reply) for step in locked_steps(locked)):
-        if store.pinned(key, reply):
-            entries = store.contents.current("calls").entries(bytes.fromhex(key))
-            yield from (entry for entry in entries if digest(entry.value) == reply)
-        else:
-            inherited.add(reply)
-    if not inherited:
-        return
-    # An imported reply may be stored under another key than the study's own request has.
-    found = set()
-    for entry in store.entries("calls"):
-        if (reply := digest(entry.value)) in inherited:
-            found.add(reply)
-            yield entry
-    for old_key, legacy in store.legacy_entries():
-        if (reply := reply_digest(legacy.reply)) in inherited:
-            found.add(reply)
-            yield legacy_entry(old_key, legacy)
-    if missing := len(inherited - found):
-        raise Damage(f"{missing:,} locked replies are not in the store. Run `reread verify`.")
+        if not store.pinned(key, reply):
+            raise Damage(f"{store.root}: a locked reply is missing. Run `reread verify`.")
+        entries = store.contents.current("calls").entries(bytes.fromhex(key))
+        yield from (entry for entry in entries if digest(entry.value) == reply)
 
 
 def _add(store: Store, files: dict[str, bytes]) -> None:
