@@ -10,6 +10,7 @@ import zipfile
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
 from itertools import islice
 from operator import itemgetter
@@ -44,6 +45,11 @@ def cell_text(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def safe_names(names: Iterable[str]) -> list[str]:
+    """Column names that a message may show. A wide table may have a column for each id."""
+    return [name for name in names if not re.search(r"\d{4}|[0-9a-f]{8}", name)]
+
+
 @dataclass(frozen=True)
 class Sheet:
     """A table as written. Cells of delimited text are strings; others keep their types."""
@@ -55,7 +61,7 @@ class Sheet:
     unit: str = "line"
     separator: str | None = None
     header_is_certain: bool = True
-    """Otherwise the names may be a row of data, and no message shows them."""
+    """Otherwise the names may be data, and a message shows only one like the name asked for."""
 
     def find(self, *names: str) -> str | None:
         """The first of `names` that is a column here, however it is spelt."""
@@ -72,7 +78,10 @@ class Sheet:
     def require(self, *names: str) -> str:
         if found := self.find(*names):
             return found
-        known = f"; it has {', '.join(self.names)}" if self.header_is_certain else ""
+        shown = safe_names(self.names)
+        if not self.header_is_certain:
+            shown = [own for name in names for own in get_close_matches(name, shown, n=1)]
+        known = f"; it has {', '.join(shown)}" if shown else ""
         raise BadInput(f"{self.path}: no column named {' or '.join(map(repr, names))}{known}")
 
     def values(self, name: str) -> list[Any]:
@@ -218,7 +227,8 @@ def _from_json(path: Path, text: str) -> Sheet:
         names.update(record)
     check_width(path, names)
     rows = [list(map(record.get, names)) for _, record in numbered]
-    return Sheet(path, list(names), rows, _column(numbered, 0), unit)
+    # A single object may be keyed by id.
+    return Sheet(path, list(names), rows, _column(numbered, 0), unit, None, len(rows) > 1)
 
 
 def _parse_json(path: Path, text: str, first_line: int) -> Any:

@@ -66,7 +66,7 @@ def test_the_secret_hides_from_git_and_stays_out_of_the_release(release, tmp_pat
     release()
     git(tmp_path / "home", "init", "-q")
     assert not git(tmp_path / "home", "status", "--porcelain").stdout
-    (entry,) = json.loads((tmp_path / "home/gated/releases/ledger.json").read_bytes())
+    (entry,) = json.loads(next((tmp_path / "home/gated/releases").iterdir()).read_bytes())
     everything = b"".join(files_of(tmp_path / "out").values()).decode()
     assert len(entry["recipe"]["secret"]) == 64
     assert entry["recipe"]["secret"] not in everything
@@ -179,3 +179,37 @@ def test_wrong_usage(release, reread, tmp_path):
     before = files_of(tmp_path)
     assert "fresh folder" in release(status=2)
     assert files_of(tmp_path) == before
+
+
+def test_a_flag_is_told_from_an_attribute_by_its_name(release, reread, tmp_path):
+    flags = ["adopt/iso", "correct?", "edema_flip", "flip (%)", "gt", "op0.15_adopt", "sex_flip"]
+    flags += [f"round{n}_correct" for n in range(9)]
+    attributes = ["pneumothorax_present", "gt_edema", "has_device", "answer_key", "n_images"]
+    attributes += ["ground_truth_label", "latency_s", "is_male", "=1+1"]
+    names = [*flags, *attributes]
+    rows = [[study_id(n), *[n % 2] * len(names)] for n in range(20)]
+    said = release(rows=write_table(tmp_path / "named.csv", ["study_id", *names], rows))
+    assert list(released(tmp_path)[0]) == ["case", *sorted(flags)]
+    assert f"Released from rows: case, {', '.join(sorted(flags))}\n" in said
+    assert "tables held: 16 cells" in reread("-C", tmp_path / "out", "tables").output
+    validate_with_other_tools(tmp_path / "out")
+
+
+def test_no_message_lists_columns_that_are_ids(release, tmp_path):
+    keyed = {study_id(1): 1, dicom_id(1): 0, "note": "x"}
+    for records in ([keyed | {"ward-b": 1}], [keyed, keyed]):
+        said = release(rows=write_lines(tmp_path / "wide.jsonl", records), status=2)
+        assert not [name for name in (study_id(1), dicom_id(1), "ward-b") if name in said]
+    assert "it has note" in said
+    rows = write_lines(tmp_path / "wide.jsonl", [keyed | {"study_id": "a"}])
+    assert "valid choices: note\n" in release("--without", "x", rows=rows, status=2)
+
+
+def test_a_misspelt_id_column_is_answered_with_the_likely_one(release, tmp_path):
+    rows = write_table(tmp_path / "a.csv", ["study_ids", "ward-b"], [["a", 1]])
+    assert release(rows=rows, status=2).endswith("; it has study_ids\n")
+
+
+def test_the_secret_is_never_kept_inside_the_release(release, tmp_path):
+    assert "secret is kept here" in release(out="home", status=2)
+    assert not list((tmp_path / "home").iterdir())

@@ -43,6 +43,9 @@ def verify_release(root: Path, verify_archive: Callable[[Path], Verdict]) -> Ver
     release = read_description(root)
     if isinstance(release, Credentialed):
         verdict = verify_archive(inside(root, ARCHIVE))
+        if release.rows_file and not verdict.findings:
+            summary = f"the bytes are those that were released: {counted(sound, 'file')}"
+            verdict.claims = [Claim("verify", "held", summary)]
         verdict.notices.append(f"a credentialed release, which rebuilds {some_of(release.labels)}")
         return verdict
     summary = f"the bytes are those of the public release {release.label}: {counted(sound, 'file')}"

@@ -12,7 +12,7 @@ from reread.cohorts.labels import FINDINGS, NO_FINDING
 from reread.errors import BadInput, Leak
 from reread.release.material import CASE, PATIENT, Row, Sources
 from reread.schema import not_one_of
-from reread.tabular import plain_name
+from reread.tabular import plain_name, safe_names
 
 SMALLEST_GROUP = 11
 MAX_VALUES = 20
@@ -20,7 +20,7 @@ MAX_VALUES = 20
 Role = Literal["case", "patient", "flag", "attribute", "score"]
 Type = Literal["boolean", "integer", "number", "string"]
 
-_NAME = re.compile(r"\w[\w .+-]{0,119}")
+_NAME = re.compile(r"\w[\w .+/:=?%@#()-]{0,119}")
 _LABEL = re.compile(r"(?:[\w<>]|-\d)[\w .+<>=-]{0,39}")
 _ID_OR_DATE = re.compile(r"\d{5}|\d{4}-\d\d|\d\d?[.-]\d\d?[.-]\d\d|[0-9a-f]{12}|\.[a-z]{3}$")
 # What these say of a case is its own, or its file's, even when it takes only two values.
@@ -38,11 +38,23 @@ _ATTRIBUTES = frozenset(
         *("answer_index", "target", "frontal", "lateral", "ap", "pa", "portable", "inpatient"),
         *("dead", "death", "died", "deceased", "mortality", "hospdead", "hospital_expire_flag"),
         *("icu", "smoker", "pregnant", "diabetes", "dementia", "hiv", "cancer", "married"),
+        *("answer", "answer_key", "correct_answer", "correct_label", "device", "tube", "drain"),
+        *("abnormal", "normal", "covid", "sepsis", "readmitted", "survived", "ventilated"),
     )
 )
 _ATTRIBUTE_WORDS = frozenset(
     ("sex", "gender", "male", "female", "age", "race", "ethnicity", "insurance", "view")
 )
+# `pneumothorax_present` says what `pneumothorax` says.
+_FILLER_WORDS = frozenset(
+    (
+        *("is", "has", "had", "was", "label", "true", "truth", "gt", "ground", "present", "pos"),
+        *("positive", "negative", "status", "finding", "dx", "diagnosis", "chexpert", "negbio"),
+    )
+)
+# `sex_flip` is what a cue did to an answer, and `flip_this_time` holds no time.
+_OUTCOME_WORDS = frozenset(("flip", "flips", "flipped", "adopt", "adopts", "adopted"))
+_MEASURE_WORDS = frozenset(("n", "num", "count", "latency", "tokens", "bytes"))
 
 
 class Column(Struct, frozen=True):
@@ -83,7 +95,7 @@ def resolve(names: Collection[str], sources: Sources, option: str) -> tuple[str,
     found = set()
     for name in names:
         if name not in spelling and plain_name(name) not in spelling:
-            raise BadInput(f"{option}: the column {not_one_of(name, sorted(own))}")
+            raise BadInput(f"{option}: the column {not_one_of(name, safe_names(sorted(own)))}")
         found.add(spelling.get(name) or spelling[plain_name(name)])
     return tuple(sorted(found))
 
@@ -130,16 +142,23 @@ def check_bands(bands: Sequence[int]) -> None:
 
 
 def _is_foreign_flag(name: str, values: list[Any]) -> bool:
+    two_valued = all(not isinstance(value, str) and value in (0, 1) for value in values)
+    return bool(values) and two_valued and not _names_an_attribute(name)
+
+
+def _names_an_attribute(name: str) -> bool:
     """Another pipeline's 0 and 1 may as well be a diagnosis. Only its name can tell."""
-    words = _words(name)
-    subject = "".join(word for word in words if word not in ("is", "has", "label", "true"))
+    words = _words(name) or [name]
+    if not _OUTCOME_WORDS.isdisjoint(words):
+        return False
+    subject = "".join(word for word in words if word not in _FILLER_WORDS)
+    # A bare `gt` is how audits name the truth about an adoption.
     return (
-        bool(values)
-        and all(not isinstance(value, str) and value in (0, 1) for value in values)
-        and bool(subject)
-        and _ATTRIBUTES.isdisjoint([subject, plain_name(name)])
-        and _ATTRIBUTE_WORDS.isdisjoint(words)
-        and words[-1] not in _NEVER - {"size", "key"}
+        (not subject and words != ["gt"])
+        or not _ATTRIBUTES.isdisjoint([subject, plain_name(name)])
+        or not _ATTRIBUTE_WORDS.isdisjoint(words)
+        or words[0] in _MEASURE_WORDS
+        or words[-1] in _NEVER - {"size", "key"}
     )
 
 
@@ -147,7 +166,7 @@ def _check_enumerated(name: str, values: list[Any]) -> None:
     distinct = {str(value) for value in values}
     words = _words(name)
     if not _NAME.fullmatch(name):
-        reason = "its name must be letters, digits, spaces and _.+-"
+        reason = "its name must be letters, digits, spaces and _.+/:=?%@#()-"
     elif not _NEVER.isdisjoint(words[-1:]) or "token" in words:
         reason = "ids, paths, times, token counts, sizes and digests are never released"
     elif len(distinct) > MAX_VALUES:

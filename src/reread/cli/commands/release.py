@@ -104,10 +104,11 @@ def _report(built: "Built") -> None:
         say(f"Public release {built.labels[0]} is in {built.out}{same}. The scan found nothing.")
     else:
         say(f"Credentialed release in {built.out}. It rebuilds: {', '.join(built.labels)}.")
-    lists = {f"Released from {source}": names for source, names in built.columns.items()}
-    lists |= {"Columns withheld": built.columns_withheld, "Cells withheld": built.cells_withheld}
-    for what, names in lists.items():
+    # In full: the owner has to read it, since an attribute can pass for a flag.
+    for source, names in built.columns.items():
+        say(f"  Released from {source}: {', '.join(names)}")
+    for what, names in (("Columns", built.columns_withheld), ("Cells", built.cells_withheld)):
         if names:
-            say(f"  {what}: {some_of(names, NAMES_SHOWN)}")
+            say(f"  {what} withheld: {some_of(names, NAMES_SHOWN)}")
     if built.new_secret:
         say(f"A new secret is in {built.new_secret}; credentialed releases hold it from now on.")
