@@ -5,17 +5,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reread import Archive, BadInput, Conflict, Miss
-from reread.store import pack, writer
+from reread.store import pack, pack_file, writer
 from reread.store.archive import create_archive
 from reread.store.audit import audit
 from reread.store.canonical import call_key, digest, reply_digest
 from reread.store.checksums import update_checksums
-from reread.store.records import Legacy, Note, Reply, Usage
+from reread.store.records import Legacy, Note, Reply, Request, Usage
 from tests.support.stores import (
     answer,
     ask,
@@ -135,8 +136,8 @@ def test_a_later_note_joins_its_reply(archive):
 
 def test_many_packs_answer_as_one_while_more_arrive(archive, monkeypatch):
     monkeypatch.setattr(writer, "PACK_ENTRIES", 20)
-    monkeypatch.setattr(pack, "MAX_MAPPED_PACKS", 3)
-    monkeypatch.setattr(pack, "_SMALL_PACK_BYTES", 1)
+    monkeypatch.setattr(pack_file, "MAX_OPEN_PACKS", 3)
+    monkeypatch.setattr(pack_file, "_SMALL_PACK_BYTES", 1)
     reader = Archive(archive.root)
     with archive.public.writer() as adding:
         for end in range(20, 301, 20):
@@ -145,6 +146,30 @@ def test_many_packs_answer_as_one_while_more_arrive(archive, monkeypatch):
                 assert reader.lookup("small", question(number)).text == answer(number)
     assert len(packs(archive.root)) == 15
     assert sorted(call.key for call in reader.public.calls()) == sorted(map(key_of, range(300)))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows lets nobody cut an open pack")
+def test_a_pack_cut_under_a_live_reader_is_damage_and_no_crash(archive):
+    with archive.public.writer() as adding:
+        for number in range(40):
+            adding.add(ask(str(number)), 0, Reply(noise(number, side=64).data.hex()))
+    script = f"""
+import os, reread
+archive = reread.Archive({str(archive.root)!r})
+archive.lookup("small", "0")
+os.truncate({str(packs(archive.root)[0])!r}, 100)
+archive.lookup("small", "1")
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
+    assert (ended.returncode, b"a record cannot be decoded" in ended.stderr) == (1, True)
+
+
+def test_lookup_takes_a_data_frames_numbers_and_none_for_an_unset_temperature(archive):
+    with archive.public.writer() as adding:
+        adding.add(ask("p", temperature=0.7), 2, Reply("set"))
+        adding.add(Request("small", ask("p").messages, {}), 0, Reply("unset"))
+    assert archive.lookup("small", "p", np.float64(0.7), np.int64(2)).text == "set"
+    assert archive.lookup("small", "p", None).text == "unset"
 
 
 def test_keys_that_share_their_indexed_prefix_stay_apart(archive):

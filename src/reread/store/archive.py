@@ -60,7 +60,7 @@ class Archive:
         self,
         model: str,
         prompt: str,
-        temperature: float = 0,
+        temperature: float | None = 0,
         draw: int = 0,
         *,
         image: str | None = None,
@@ -69,13 +69,16 @@ class Archive:
     ) -> Reply:
         """The recorded reply to a prompt, from either store. `image` is a pixel digest.
 
-        Raises Miss, Damage or Conflict. It never calls a model.
+        A temperature of None finds a call that set none. Raises Miss, Damage or Conflict.
         """
-        if not (image or deployment or settings):
+        if not (image or deployment or settings or temperature is None):
             reply = self._only_reply(model, prompt, temperature, draw)
             if reply is not None:
                 return reply
-        settings["temperature"] = temperature
+        # msgspec cannot write numpy's numbers.
+        draw = int(draw)
+        if temperature is not None:
+            settings["temperature"] = float(temperature)
         request = Request(model, [user_message(prompt, image)], settings, deployment)
         key = sha256(call_identity(request, draw)).hexdigest()
         replies = distinct([reply for store in self.stores for reply in store.replies(key)])
@@ -99,7 +102,7 @@ class Archive:
             if gated.all_sources or gated.damage:
                 values += gated.values(key)
             return _decode_reply(values[0]) if len(values) == 1 else None
-        except (Damage, UnicodeEncodeError, msgspec.DecodeError):
+        except (Damage, TypeError, UnicodeEncodeError, msgspec.DecodeError):
             return None
 
 

@@ -16,8 +16,9 @@ from reread.store.contents import CACHE, cache_file, names_in
 from reread.store.description import require_known_format
 from reread.store.files import TEMPORARY_NAME, file_digest, inside
 from reread.store.log import LOG_NAME, read_log
-from reread.store.pack import PACK_NAME, FileDamage
+from reread.store.pack import PACK_NAME
 from reread.store.pack_check import check_pack
+from reread.store.pack_file import FileDamage
 from reread.store.store import Store
 
 Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]

@@ -12,7 +12,8 @@ from reread.store.description import require_known_format
 from reread.store.entries import KINDS, Kind
 from reread.store.files import inside
 from reread.store.log import LOG_NAME, Log
-from reread.store.pack import PACK_NAME, FileDamage, Pack
+from reread.store.pack import PACK_NAME, Pack
+from reread.store.pack_file import FileDamage
 from reread.store.shelf import Shelf
 
 T = TypeVar("T")
@@ -93,7 +94,7 @@ class Contents:
         """Lets go of every file, before some are replaced or removed."""
         with self._lock:
             for pack in self._packs.values():
-                pack.release()
+                pack.file.release()
             self._packs, self._logs, self._seen = {}, {}, None
 
     def _look(self) -> _State:

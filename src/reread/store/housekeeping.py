@@ -64,7 +64,7 @@ def _fold(store: Store, shelf: Shelf) -> None:
     listed = read_checksums(store.root)
     staying: set[Pack] = set()
     for pack in sorted(shelf.packs, key=len, reverse=True):
-        content = sum(pack.stated_sizes(FIRST_SUBJECT, pack.first_notes))
+        content = sum(pack.stated_sizes(pack.file.mapped(), FIRST_SUBJECT, pack.first_notes))
         full = content >= PACK_CONTENT_BYTES // 2 or len(pack) >= PACK_ENTRIES
         if full and f"{CACHE}/{pack.path.name}" in listed and not _overlaps(pack, staying, shelf):
             staying.add(pack)
@@ -88,6 +88,6 @@ def rewrite(store: Store, packs: list[Pack], keep: Callable[[Entry], bool]) -> N
     gone = [f"{CACHE}/{pack.path.name}" for pack in packs if pack.path.name not in written]
     update_checksums(store.root, {}, removed=gone)
     for pack in packs:
-        pack.release()
+        pack.file.release()
     for name in gone:
         inside(store.root, name).unlink()

@@ -1,21 +1,19 @@
 """Reads a pack: an immutable file of zstd frames behind a sorted index. See docs/format.md."""
 
-import mmap
 import re
 from array import array
 from bisect import bisect_left
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from hashlib import sha256
-from itertools import pairwise
 from pathlib import Path
 from threading import Lock
 from typing import cast
 
 from zstandard import ZstdCompressionDict, ZstdDecompressor, ZstdError, frame_content_size
 
-from reread.errors import Damage
 from reread.store.entries import MAX_KEY_BYTES, MAX_RECORD_BYTES, MAX_VALUE_BYTES, Entry, Kind
+from reread.store.pack_file import FileDamage, Mapped, PackFile
 
 PACK_NAME = re.compile(r"(calls|images|legacy)-([0-9a-f]{32})-([0-9a-f]{16})\.pack")
 """The kind, then the start of the file's SHA-256, then the start of its index's."""
@@ -30,54 +28,34 @@ HAS_CHECKSUM = 0b100
 MAX_ENTRIES = 1 << 18
 MAX_PACK_CONTENT_BYTES = 512 << 20
 MAX_DICTIONARY_BYTES = 2 << 20
-MAX_MAPPED_PACKS = 192
-"""A mapping holds a file descriptor, and macOS allows a process 256."""
-_SMALL_PACK_BYTES = 64 << 10
-"""Smaller packs are read whole, and need no mapping."""
 
+_FRAME_HEADER_BYTES = 18
 _HEADER = re.compile(MAGIC + rb" (\d{1,7}) (\d{1,7}) ([0-9a-f]{64})\n")
-_mapped: "deque[list[mmap.mmap | bytes]]" = deque()
-
-
-class FileDamage(Damage):
-    """Keeps the cause apart from the file's name, for the audit."""
-
-    def __init__(self, path: Path, problem: str) -> None:
-        super().__init__(path, problem)
-        self.problem = problem
-
-    def __str__(self) -> str:
-        return f"{self.args[0]}: {self.problem}. Run `reread verify`."
 
 
 class Pack:
     """Opening checks the index against the file's name; each read checks the frames it uses."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.file = path, PackFile(path)
         self.kind = cast(Kind, path.name.partition("-")[0])
         self._value_limit = MAX_VALUE_BYTES[self.kind]
         self._lock = Lock()
         self._decompressors: dict[int | None, ZstdDecompressor] = {}
-        self._mapping: list[mmap.mmap | bytes] = []
         self._last_notes: tuple[int, list[bytes]] = (-1, [])
-        try:
-            self._read_index()
-        except OSError as error:
-            raise self._unreadable(error) from None
+        self._read_index()
 
     def _read_index(self) -> None:
-        with self.path.open("rb") as file:
-            line = file.readline(128)
-            header = _HEADER.fullmatch(line)
-            if not header or max(int(header[1]), int(header[2])) > MAX_ENTRIES:
-                raise FileDamage(self.path, "does not begin as a pack of format 1 does")
-            count, value_count = int(header[1]), int(header[2])
-            self.first_value = FIRST_SUBJECT + count
-            self.first_notes = self.first_value + value_count
-            frames = self.first_notes + -(-count // NOTES_PER_BLOCK)
-            size = 4 * (2 * count + frames + 1)
-            index = file.read(size)
+        body = self.file.mapped()
+        header = _HEADER.match(body[:128])
+        if not header or max(int(header[1]), int(header[2])) > MAX_ENTRIES:
+            raise FileDamage(self.path, "does not begin as a pack of format 1 does")
+        line, count, value_count = header[0], int(header[1]), int(header[2])
+        self.first_value = FIRST_SUBJECT + count
+        self.first_notes = self.first_value + value_count
+        frames = self.first_notes + -(-count // NOTES_PER_BLOCK)
+        size = 4 * (2 * count + frames + 1)
+        index = body[len(line) : len(line) + size]
         hasher = sha256(line)
         hasher.update(index)
         if len(index) < size or not self.path.stem.endswith(hasher.hexdigest()[:16]):
@@ -92,14 +70,18 @@ class Pack:
     def __len__(self) -> int:
         return len(self.prefixes)
 
+    @cached_property
+    def suffixes(self) -> bytes:
+        start = self.suffixes_start
+        return self.file.read(start, start + SUFFIX_BYTES * len(self))
+
     def places(self, key: bytes) -> list[int]:
         """The numbers of the entries that have this key."""
         prefixes, prefix = self.prefixes, int.from_bytes(key[:PREFIX_BYTES])
         place = bisect_left(prefixes, prefix)
         found = []
         while place < len(prefixes) and prefixes[place] == prefix:
-            start = self.suffixes_start + SUFFIX_BYTES * place
-            if self.body()[start : start + SUFFIX_BYTES] == key[PREFIX_BYTES:]:
+            if self.suffixes.startswith(key[PREFIX_BYTES:], SUFFIX_BYTES * place):
                 found.append(place)
             else:
                 # Another key with the same prefix, or this key damaged. Its subject tells which.
@@ -110,8 +92,8 @@ class Pack:
         return found
 
     def _stated_size(self, place: int) -> int:
-        frames = (FIRST_SUBJECT + place, self._value_frame(place))
-        return sum(self.stated_sizes(frame, frame + 1)[0] for frame in frames)
+        starts = (self.offsets[FIRST_SUBJECT + place], self.offsets[self._value_frame(place)])
+        return sum(self._sizes_of(self.file.read(at, at + _FRAME_HEADER_BYTES) for at in starts))
 
     def require_within_limit(self, content_bytes: int) -> None:
         if content_bytes > MAX_PACK_CONTENT_BYTES:
@@ -122,7 +104,7 @@ class Pack:
         return bool(self.places(key))
 
     def values(self, key: bytes) -> list[bytes]:
-        return [self.value(place) for place in self.places(key)]
+        return list(map(self.value, self.places(key)))
 
     def entries(self, key: bytes) -> list[Entry]:
         return [self.entry(place) for place in self.places(key)]
@@ -131,7 +113,7 @@ class Pack:
         return [self.subject(place) for place in self.places(key)]
 
     def each_key(self) -> Iterator[bytes]:
-        sizes = self.stated_sizes(FIRST_SUBJECT, self.first_notes)
+        sizes = self.stated_sizes(self.file.mapped(), FIRST_SUBJECT, self.first_notes)
         values = (sizes[self._value_frame(place) - FIRST_SUBJECT] for place in range(len(self)))
         self.require_within_limit(sum(sizes[: len(self)]) + sum(values))
         return iter(dict.fromkeys(map(self.key, range(len(self)))))
@@ -142,8 +124,7 @@ class Pack:
 
     def key(self, place: int) -> bytes:
         """As stored: `subject` is what checks it."""
-        start = self.suffixes_start + SUFFIX_BYTES * place
-        suffix = self.body()[start : start + SUFFIX_BYTES]
+        suffix = self.suffixes[SUFFIX_BYTES * place : SUFFIX_BYTES * (place + 1)]
         return self.prefixes[place].to_bytes(PREFIX_BYTES) + suffix
 
     def subject(self, place: int) -> bytes:
@@ -172,19 +153,23 @@ class Pack:
             raise FileDamage(self.path, "a block of notes is too short")
         return tuple(lines[line].split(b"\t")) if lines[line] else ()
 
-    def stated_sizes(self, first: int, end: int) -> list[int]:
+    def stated_sizes(self, body: Mapped, first: int, end: int) -> list[int]:
         """How much each of these frames says that it holds."""
-        body, spans = self.body(), pairwise(self.offsets[first : end + 1])
+        return self._sizes_of(
+            [body[at : at + _FRAME_HEADER_BYTES] for at in self.offsets[first:end]]
+        )
+
+    def _sizes_of(self, headers: Iterable[bytes]) -> list[int]:
         try:
-            return [frame_content_size(body[start:stop]) for start, stop in spans]
+            return list(map(frame_content_size, headers))
         except ZstdError as error:
             raise FileDamage(self.path, f"a record cannot be decoded ({error})") from None
 
     def frame(self, number: int, dictionary: int | None, limit: int) -> bytes:
         """One frame's content, exactly: a second frame, a tail or a cut is refused."""
-        frame = self.body()[self.offsets[number] : self.offsets[number + 1]]
+        frame = self.file.read(self.offsets[number], self.offsets[number + 1])
         try:
-            decompressor = self.decompressor(dictionary)
+            decompressor = self._decompressors.get(dictionary) or self.decompressor(dictionary)
             if not (0 < frame_content_size(frame) <= limit and frame[4] & HAS_CHECKSUM):
                 raise ZstdError("no checksum, or a size outside the limit")
             with self._lock:
@@ -199,37 +184,3 @@ class Pack:
         if dictionary is not None and self.offsets[dictionary] != self.offsets[dictionary + 1]:
             content = ZstdCompressionDict(self.frame(dictionary, None, MAX_DICTIONARY_BYTES))
         return self._decompressors.setdefault(dictionary, ZstdDecompressor(dict_data=content))
-
-    def body(self) -> mmap.mmap | bytes:
-        try:
-            return self._mapping[0]
-        except IndexError:
-            return self._map()
-
-    def _map(self) -> mmap.mmap | bytes:
-        try:
-            with self.path.open("rb") as file:
-                if len(start := file.read(_SMALL_PACK_BYTES)) < _SMALL_PACK_BYTES:
-                    self._mapping.append(start)
-                    return start
-                body = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        except OSError as error:
-            raise self._unreadable(error) from None
-        self._mapping.append(body)
-        _mapped.append(self._mapping)
-        if len(_mapped) > MAX_MAPPED_PACKS:
-            _mapped.popleft().clear()
-        return body
-
-    def release(self) -> None:
-        """Unmaps the file, which Windows needs before it is removed. A later read maps it again."""
-        self._mapping.clear()
-
-    def __del__(self) -> None:
-        self.release()
-
-    def _unreadable(self, error: OSError) -> FileDamage:
-        missing = isinstance(error, FileNotFoundError)
-        return FileDamage(
-            self.path, "is missing" if missing else f"cannot be read: {error.strerror}"
-        )

@@ -3,6 +3,7 @@
 import struct
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import partial
 from hashlib import sha256
 from itertools import accumulate, chain, pairwise
 from operator import le
@@ -20,9 +21,9 @@ from reread.store.pack import (
     SUBJECT_DICTIONARY,
     SUFFIX_BYTES,
     VALUE_DICTIONARY,
-    FileDamage,
     Pack,
 )
+from reread.store.pack_file import FileDamage, Mapped
 
 _RUN_BYTES = 2 << 20
 _LAST_FRAME = compress(b".")
@@ -39,36 +40,34 @@ class PackCheck(Struct):
 def check_pack(path: Path, listed_digest: str | None) -> PackCheck:
     try:
         pack = Pack(path)
-        file_digest = sha256(pack.body()).hexdigest()
+        body = pack.file.mapped()
     except FileDamage as damage:
         return PackCheck(damage.problem)
-    changed = path.name.split("-")[1] != file_digest[:32] or listed_digest not in (
-        None,
-        file_digest,
-    )
+    found = sha256(body).hexdigest()
+    sound = path.name.split("-")[1] == found[:32] and listed_digest in (None, found)
     try:
-        if not changed:
-            return PackCheck(None, (), len(pack), _decode_all(pack))
-        problem, keys = _how_changed(pack), _unreadable_keys(pack)
+        if sound:
+            return PackCheck(None, (), len(pack), _decode_all(pack, body))
+        problem, keys = _how_changed(len(body) - pack.offsets[-1]), _unreadable_keys(pack)
     except FileDamage as damage:
         return PackCheck(damage.problem)
     return PackCheck(f"{problem}; {len(keys):,} of its {len(pack):,} entries cannot be read", keys)
 
 
-def _how_changed(pack: Pack) -> str:
-    surplus = len(pack.body()) - pack.offsets[-1]
+def _how_changed(surplus: int) -> str:
     if surplus:
         return f"has {surplus:,} bytes too many" if surplus > 0 else f"is {-surplus:,} bytes short"
     return "does not match its checksum"
 
 
-def _decode_all(pack: Pack) -> int:
-    _check_layout(pack)
-    subjects = _Frames(pack, FIRST_SUBJECT, pack.first_value, SUBJECT_DICTIONARY, MAX_RECORD_BYTES)
+def _decode_all(pack: Pack, body: Mapped) -> int:
+    _check_layout(pack, len(body))
+    frames = partial(_Frames, pack, body)
+    subjects = frames(FIRST_SUBJECT, pack.first_value, SUBJECT_DICTIONARY, MAX_RECORD_BYTES)
     limit = MAX_VALUE_BYTES[pack.kind]
-    values = _Frames(pack, pack.first_value, pack.first_notes, VALUE_DICTIONARY, limit)
-    notes = _Frames(pack, pack.first_notes, len(pack.offsets) - 1, None, MAX_RECORD_BYTES)
-    size = sum(sum(frames.sizes) for frames in (subjects, values, notes))
+    values = frames(pack.first_value, pack.first_notes, VALUE_DICTIONARY, limit)
+    notes = frames(pack.first_notes, len(pack.offsets) - 1, None, MAX_RECORD_BYTES)
+    size = sum(sum(each.sizes) for each in (subjects, values, notes))
     # A value that many entries share is read once for each of them.
     as_read = sum(map(values.sizes.__getitem__, pack.value_numbers))
     pack.require_within_limit(size + max(0, as_read - sum(values.sizes)))
@@ -88,12 +87,11 @@ class _Frames:
     """Consecutive frames, decoded a run at a time: long calls let the threads work side by side."""
 
     def __init__(
-        self, pack: Pack, first: int, end: int, dictionary: int | None, limit: int
+        self, pack: Pack, body: Mapped, first: int, end: int, dictionary: int | None, limit: int
     ) -> None:
-        self._pack, self._dictionary = pack, dictionary
+        self._pack, self._body, self._dictionary = pack, body, dictionary
         self._offsets = pack.offsets[first : end + 1]
-        self.sizes = pack.stated_sizes(first, end)
-        body = pack.body()
+        self.sizes = pack.stated_sizes(body, first, end)
         if self.sizes and not (
             0 < min(self.sizes) <= max(self.sizes) <= limit
             and all(body[start + 4] & HAS_CHECKSUM for start in self._offsets[:-1])
@@ -107,7 +105,7 @@ class _Frames:
         while first < len(self.sizes):
             end = min(bisect_left(ends, ends[first] + _RUN_BYTES), len(self.sizes))
             size = ends[end] - ends[first]
-            frames = self._pack.body()[self._offsets[first] : self._offsets[end]]
+            frames = self._body[self._offsets[first] : self._offsets[end]]
             self._decode(frames, buffer[: size + 2])
             yield buffer[:size], self.sizes[first:end]
             first = end
@@ -139,18 +137,18 @@ def _check_keys(pack: Pack, subjects: _Frames) -> None:
     prefixes = struct.pack(f">{len(pack)}I", *pack.prefixes)
     if (
         b"".join([key[:PREFIX_BYTES] for key in keys]) != prefixes
-        or b"".join([key[PREFIX_BYTES:] for key in keys])
-        != pack.body()[pack.suffixes_start : pack.offsets[0]]
+        or b"".join([key[PREFIX_BYTES:] for key in keys]) != pack.suffixes
     ):
         raise FileDamage(pack.path, "a record does not match its key")
 
 
-def _check_layout(pack: Pack) -> None:
+def _check_layout(pack: Pack, size: int) -> None:
     if not (
-        all(map(le, pack.prefixes, pack.prefixes[1:]))
+        all(map(le, pack.offsets, pack.offsets[1:]))
+        and all(map(le, pack.prefixes, pack.prefixes[1:]))
         and max(pack.value_numbers, default=-1) < pack.first_notes - pack.first_value
         and pack.offsets[0] == pack.suffixes_start + SUFFIX_BYTES * len(pack)
-        and pack.offsets[-1] == len(pack.body())
+        and pack.offsets[-1] == size
     ):
         raise FileDamage(pack.path, "its index does not describe its records")
 

@@ -144,4 +144,4 @@ def _readable_entries(pack: Pack) -> Iterator[Entry]:
             with suppress(Damage):
                 notes = pack.notes(place)
             yield Entry.of(pack.kind, subject, value, notes)
-    pack.release()
+    pack.file.release()
