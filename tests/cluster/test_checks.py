@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 import time
 
 import pytest
@@ -78,6 +80,9 @@ def test_a_cluster_that_is_deserted_or_gone_stops_the_command(
     assert "cannot connect" in reread(*replay, status=2).stderr
 
 
-def test_an_address_that_is_none_is_a_mistake(recorded, reread):
-    result = reread("-C", recorded, "verify", "--scheduler", "nonsense://127.0.0.1", status=2)
-    assert "cannot connect" in result.stderr
+@pytest.mark.parametrize("scheme", ["nonsense", "tls"])
+def test_a_wrong_address_is_one_line(recorded, cluster, scheme):
+    arguments = ["-C", recorded, "verify", "--scheduler", cluster.address.replace("tcp", scheme)]
+    ended = subprocess.run([sys.executable, "-m", "reread", *arguments], capture_output=True)
+    assert (ended.returncode, ended.stderr.count(b"\n")) == (2, 1)
+    assert b"cannot connect" in ended.stderr

@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -35,11 +35,15 @@ def connect(scheduler: str, needs: Iterable[Path]) -> Iterator[Workers]:
         from distributed import Client
     except ImportError:
         raise BadInput('--scheduler needs the cluster extra: pip install ".[cluster]"') from None
+    # In two steps, since a client that failed to connect hangs the exit unless it is closed.
+    client: Any = Client.__new__(Client)
     try:
-        client: Any = Client(  # type: ignore[no-untyped-call]
+        client.__init__(
             scheduler, timeout=CONNECT_SECONDS, set_as_default=False, direct_to_workers=False
         )
     except (OSError, RuntimeError, TypeError, ValueError) as error:
+        with suppress(AttributeError):  # It failed before there was anything to close.
+            client.close()
         raise BadInput(f"--scheduler {scheduler}: cannot connect ({error})") from None
     with client, _Cluster(client, scheduler, needs).open() as workers:
         yield workers
