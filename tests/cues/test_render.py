@@ -14,7 +14,7 @@ from reread.cues.films import read_film
 from reread.cues.fixed import ONE, sine
 from reread.cues.raster import SUBPIXELS, fill
 from reread.cues.recipe import IMAGE_CUES, image_cue
-from reread.cues.render import RENDERER, made_by_codec, render
+from reread.cues.render import RENDERER, render
 from reread.errors import BadInput, Damage
 from tests.support import films
 from tests.support.environments import python_with
@@ -170,7 +170,6 @@ def test_a_cue_treats_each_colour_as_it_treats_grey(name):
     colour = pattern(120, 90, [3])
     result = drawn(film_of(colour), name)
     assert result.shape == colour.shape
-    assert made_by_codec([image_cue(name)]) == (name == "compression")
     if name != "compression":
         assert np.array_equal(result[:, :, 1], drawn(film_of(colour[:, :, 1]), name))
 

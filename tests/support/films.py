@@ -9,7 +9,7 @@ from PIL import Image
 from reread.cues.films import load_film
 from reread.cues.font import FONT_PATH
 from reread.cues.recipe import IMAGE_CUES, image_cue
-from reread.cues.render import made_by_codec, render
+from reread.cues.render import render
 from reread.shipped import shipped_archive
 
 FONT = shipped_archive() / FONT_PATH
@@ -48,7 +48,7 @@ def digests():
         f"{name} {size}": render(film, drawn, FONT).pixels
         for size, film in films.items()
         for name, drawn in cues.items()
-        if not made_by_codec(drawn)
+        if name != "compression"  # a codec makes it
     }
     grey, four = pattern(97, 61), pattern(97, 61, [4])
     palette = Image.fromarray(grey)

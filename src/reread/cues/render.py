@@ -56,11 +56,6 @@ def render(source: Pixels, cues: Sequence[ImageCue], font_path: Path) -> Renderi
     return Rendering(frames.pixels_of(frame) if cues else source, recipe, round(covered, 6))
 
 
-def made_by_codec(cues: Sequence[ImageCue]) -> bool:
-    """Whether the result may differ under another library, and so has to be kept as pixels."""
-    return any(isinstance(cue, Compression) for cue in cues)
-
-
 @lru_cache(maxsize=16)
 def _shape(cue: Overlay, width: int, height: int, font: Font | None) -> Shape:
     if isinstance(cue, Cable):
