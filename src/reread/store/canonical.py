@@ -13,6 +13,8 @@ from reread.store.records import Reply, Request
 
 T = TypeVar("T")
 
+SHORT = 12
+"""The digits of a digest that are printed, which are enough to find it again."""
 MAX_NESTING = 100
 _EXACT_INTEGERS = 2**53
 
@@ -20,30 +22,9 @@ _spell = json.JSONEncoder(
     ensure_ascii=False, sort_keys=True, separators=(",", ":"), check_circular=False
 ).encode
 
-_spell_fast = msgspec.json.Encoder(order="sorted").encode
-
-
-def _refuse_float(spelling: str) -> None:
-    raise ValueError(spelling)
-
-
-_require_no_float = msgspec.json.Decoder(float_hook=_refuse_float).decode
-
 
 def canonical_json(value: Any) -> bytes:
     """UTF-8 with sorted keys and no spaces. Whole floats are integers, so 0.0 and 0 agree."""
-    # msgspec is far faster, and spells everything alike but floats. It writes NaN as null.
-    try:
-        data = _spell_fast(value)
-        if b"null" not in data and data.count(b"[") + data.count(b"{") <= MAX_NESTING:
-            _require_no_float(data)
-            return data
-    except (RecursionError, TypeError, ValueError, msgspec.DecodeError):
-        pass
-    return _spelt_by_the_rules(value)
-
-
-def _spelt_by_the_rules(value: Any) -> bytes:
     try:
         text = _spell(_normalised(msgspec.to_builtins(value, str_keys=True), MAX_NESTING))
     except RecursionError:

@@ -43,10 +43,12 @@ class _Uses:
     def __init__(self, store: Store) -> None:
         self._replies: set[bytes] = set()
         images: set[str] = set()
+        holds_images = next(store.contents.current("images").each_key(), None)
         for step in _lines(store, ".calls.jsonl", _Step):
             self._replies.add(bytes.fromhex(step.key + step.reply))
-            with suppress(Miss):  # That is for `verify` to report.
-                images.update(images_in(store.call(step.key)[0]))
+            if holds_images:
+                with suppress(Miss):  # That is for `verify` to report.
+                    images.update(images_in(store.call(step.key)[0]))
         for drawing in _lines(store, ".pixels.jsonl", _Drawing):
             images.update((drawing.source, drawing.pixels))
         self._image_subjects = set(map(image_subject, images))
