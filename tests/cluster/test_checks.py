@@ -28,7 +28,7 @@ def test_replay_and_verify_say_the_same_and_write_nothing(recorded, reread, spre
 
 def test_replay_reaches_no_model_though_the_workers_have_keys(recorded, cluster, spread):
     edit_study(recorded, "One letter.", "A single letter.")
-    assert "miss: 12" in spread(recorded, "replay", status=1).stdout
+    assert "12 missing calls" in spread(recorded, "replay", status=1).stdout
     assert cluster.server.requests == []
 
 

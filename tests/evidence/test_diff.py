@@ -53,12 +53,47 @@ def test_edited_data_names_the_file_and_the_case(bench):
     assert "such as case q3" in printed and "question: Patient [-3-]{+30+} of" in printed
 
 
+def test_after_a_run_the_run_before_is_at_hand_with_no_git_and_no_copy(bench):
+    bench.edit("has heard", "has settled")
+    bench.run("starter").run("starter")
+    printed = bench("diff", "starter").stdout
+    assert EDIT in printed and "0.50 (4/8) -> 1.00 (8/8)" in printed
+    bench.edit("has settled", "has heard")
+    assert "1.00 (8/8) -> 0.50 (4/8)" in bench.run("starter")("diff", "starter").stdout
+    assert len(list(bench.root.glob(".previous/starter/*"))) == 1
+    bench("verify")
+
+
+def test_the_run_before_a_gated_one_stays_gated(bench):
+    bench.edit("Patient 3 of", "Patient 30 of", "gated/data/questions.csv")
+    bench.run("ward", "--attest-no-retention")
+    assert counts(bench.json("diff", "ward")[0])["cases", "changed"] == 1
+    assert SECRET not in bench("diff", "ward", "--all").output
+    holders = [path for path, data in files_of(bench.root).items() if SECRET.encode() in data]
+    assert {path.relative_to(bench.root).parts[0] for path in holders} == {"gated"}
+
+
+def test_the_run_before_goes_with_its_calls(bench):
+    bench.edit("has heard", "has settled")
+    bench.run("starter")("prune", "--yes")
+    assert "no earlier run" in bench("diff", "starter").stdout
+
+
+def test_a_kept_run_is_not_taken_for_the_one_before_another_lock(bench, recorded):
+    bench.edit("has heard", "has settled")
+    bench.run("starter")
+    for folder in ("replay", "manifests"):
+        shutil.copytree(recorded.root / folder, bench.root / folder, dirs_exist_ok=True)
+    assert "no earlier run" in bench("diff", "starter").stdout
+
+
 @needs_git
 @pytest.mark.parametrize("committed", [False, True])
-def test_after_a_run_git_gives_the_run_before(bench, committed):
+def test_in_a_clone_git_gives_the_run_before(bench, committed):
     bench.commit()
     bench.edit("has heard", "has settled")
     bench.run("starter")
+    shutil.rmtree(bench.root / ".previous")
     if committed:
         bench.commit()
     (difference,) = bench.json("diff", "starter")

@@ -53,7 +53,7 @@ def test_a_trailing_space_is_explained_and_no_model_is_reached(recorded, reread,
     result = reread("-C", recorded, "replay", env=server.environment, status=1)
     assert "case visit-0, arm peers, step planted/round1/holdout" in result.stdout
     assert "asked    'Heard so far: \\n'" in result.stdout
-    assert "replay failed: miss: 6" in result.stdout
+    assert "replay failed: 6 missing calls" in result.stdout
     assert server.requests == []
 
 

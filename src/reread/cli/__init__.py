@@ -70,9 +70,10 @@ def main(ctx: click.Context, root: Path) -> None:
       reread -C demo replay          the rows and tables follow from the recorded calls
 
     \b
-    Your own study:
-      reread init DIR --template starter
-      reread -C DIR run starter --dry-run
+    Your own study (leave out --public if your data may not be published):
+      reread init DIR --template starter --public
+      reread -C DIR cohort starter   the cases, as a model will see them
+      reread -C DIR run starter      with OPENAI_BASE_URL set to your model's server
     """
     ctx.obj = root
     # Tables are drawn with characters that the code page of a Windows pipe lacks.

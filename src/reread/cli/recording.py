@@ -9,7 +9,7 @@ from reread.cli.output import remark, say, say_json
 from reread.cli.verdicts import say_tables
 from reread.errors import Conflict
 from reread.models.cost import Spent
-from reread.store.canonical import reply_digest
+from reread.store.canonical import SHORT, reply_digest
 from reread.store.records import Reply
 from reread.study.job import Wanted
 from reread.study.record import Progress, Recorded, Recording
@@ -17,7 +17,10 @@ from reread.study.rehearsal import Plan
 from reread.study.verdict import counted, some_of
 
 EXCERPT = 70
-SHORT_DIGEST = 12
+UNANSWERED = (
+    "SELECT step, outcome, text FROM steps JOIN calls USING (key, reply) "
+    "WHERE outcome <> 'answered' LIMIT 10"
+)
 
 
 def record(recording: Recording, choices: Sequence[str], as_json: bool) -> None:
@@ -70,8 +73,13 @@ def _say_recorded(recorded: Recorded) -> None:
         ]
         parts += [f"{count:,} excluded ({reason})" for reason, count in arm.exclusions.items()]
         say(f"arm {name}: {', '.join(parts)}")
+    if any(arm.outcomes.keys() - {"answered"} for arm in recorded.arms.values()):
+        say("  A reply with no answer is an abstention. To read those:")
+        study = recorded.study + " --show-gated" * recorded.gated
+        say(f'  reread sql --study {study} "{UNANSWERED}"')
     if recorded.moved_cells:
         say(f"Cells that moved since the last run: {some_of(list(recorded.moved_cells))}")
+        say(f"  `reread diff {recorded.study}` says how, and why.")
     if recorded.disputed_readings:
         say(
             f"Today's parser disputes {counted(recorded.disputed_readings, 'pinned reading')}. "
@@ -83,8 +91,7 @@ def _say_recorded(recorded: Recorded) -> None:
 
 def _choose(place: str, wanted: Wanted, choices: Sequence[str], hidden: bool) -> Reply:
     named = {
-        f"{wanted.key[:SHORT_DIGEST]}:{reply_digest(reply)[:SHORT_DIGEST]}": reply
-        for reply in wanted.conflicting
+        f"{wanted.key[:SHORT]}:{reply_digest(reply)[:SHORT]}": reply for reply in wanted.conflicting
     }
     for name in choices:
         if name in named:

@@ -11,10 +11,10 @@ from reread.cli.output import printable, remark, say, say_json
 from reread.errors import BadInput
 from reread.release.detect import is_release
 from reread.store.archive import Archive
-from reread.study.check import Check, check_study
-from reread.study.layout import named_study, study_names
+from reread.study.check import Check, check_study, why_unchecked
+from reread.study.layout import named_study, run_names, study_names
 from reread.study.lock import has_been_run
-from reread.study.verdict import ClaimName, Verdict, some_of
+from reread.study.verdict import Claim, ClaimName, Verdict, some_of
 from reread.tables.result import Table
 
 DISPUTES_SHOWN = 20
@@ -54,15 +54,18 @@ def _verdicts(
             return
         root = found
     archive = Archive(root)
-    names = [named_study(root, each) for each in given]
+    runs = [run for run in run_names(root) if "replay" in checks and (run in given or not given)]
+    names = [named_study(root, each) for each in given if each not in runs]
     if not given:
         names = [name for name in study_names(root) if has_been_run(archive, name)]
-    if not names:
+    if not (names or runs):
         remark("This archive holds no study that has been run.")
     if len(names) > 1 and form in ("csv", "latex"):
         raise BadInput(f"name one study for {form}, since cell ids repeat: {', '.join(names)}")
     for name in names:
         yield check_study(archive, name, checks)
+    for run in runs:
+        yield Verdict(study=run, claims=[Claim("replay", "unchecked", why_unchecked(run))])
 
 
 def say_tables(tables: Sequence[Table], form: str = "terminal") -> None:

@@ -2,19 +2,18 @@
 
 import threading
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from copy import copy
 
 from reread.endpoint.question import Question
 from reread.errors import BadInput, Conflict, Miss, RereadError
 from reread.models.caller import Caller
 from reread.models.miss import explain_miss
-from reread.store.canonical import call_key, reply_digest
+from reread.store.canonical import SHORT, call_key, reply_digest
+from reread.store.conflicts import distinct
 from reread.store.records import Reply
 
 MAX_EXPLAINED_MISSES = 3
 """An explanation reads every recorded request."""
-SHORT_DIGEST = 12
 
 
 class Session:
@@ -61,37 +60,43 @@ class Session:
         self.problems[key or str(error)] = copy(error)
 
     def _ask(self, question: Question, draw: int, key: str) -> Reply:
-        *others, last = self.callers
-        if self._pins is not None and key not in self._pins and not self.records:
-            raise Miss(f"the locked run made no such call to {question.request.model!r}")
-        for caller in others:
-            with suppress(Miss):
-                return self._ask_one(caller, question, draw, key)
-        return self._ask_one(last, question, draw, key)
-
-    def _ask_one(self, caller: Caller, question: Question, draw: int, key: str) -> Reply:
-        if caller.live and caller.live.gated and question.wire.body.get("store"):
-            raise BadInput("`store` asks the provider to keep the call, and this data is gated")
-        pinned = self._pins.get(key) if self._pins else None
         request, images, wire = question.request, question.images, question.wire
+        if self._pins is not None and key not in self._pins and not self.records:
+            raise Miss(f"the locked run made no such call to {request.model!r}")
+        caller, pinned = self.callers[0], self._pins.get(key) if self._pins else None
+        if caller.live and caller.live.gated and wire.body.get("store"):
+            raise BadInput("`store` asks the provider to keep the call, and this data is gated")
+        if len(self.callers) > 1:
+            caller, pinned = self._choice(question, draw)
         try:
             reply = caller.ask(request, draw, images=images, pinned=pinned, wire=wire)
-        except Conflict as conflict:
-            pinned = self._choice(conflict, caller.choices(request, draw, images))
+        except Conflict:
+            caller, pinned = self._choice(question, draw)
             reply = caller.ask(request, draw, images=images, pinned=pinned, wire=wire)
         for pixels in images.values():
             caller.add_image(pixels)
         return reply
 
-    def _choice(self, conflict: Conflict, replies: list[Reply]) -> str:
-        by_digest = {reply_digest(reply): reply for reply in replies}
-        chosen = [digest for digest in by_digest if digest.startswith(self._chosen)]
+    def _choice(self, question: Question, draw: int) -> tuple[Caller, str | None]:
+        """Who holds the only or the chosen reply of all the stores, and its digest."""
+        holders = {
+            reply: caller
+            for caller in self.callers
+            for reply in caller.choices(question.request, draw, question.images)
+        }
+        if not holders:
+            return self.callers[0], None
+        by_digest = {reply_digest(reply): reply for reply in distinct(list(holders))}
+        chosen = [
+            each for each in by_digest if len(by_digest) == 1 or each.startswith(self._chosen)
+        ]
         if len(chosen) == 1:
-            return chosen[0]
+            return holders[by_digest[chosen[0]]], chosen[0]
+        conflict = f"this call has {len(by_digest)} different replies, and no lock names one"
         if not self.show_text:
             raise Conflict(f"{conflict}. --show-gated lists them.")
         listed = [
-            f"--choose {digest[:SHORT_DIGEST]}  {(reply.text or '')[-80:]!r}"
+            f"--choose {digest[:SHORT]}  {(reply.text or '')[-80:]!r}"
             for digest, reply in by_digest.items()
         ]
         raise Conflict("\n  ".join([f"{conflict}. Name one:", *listed]))

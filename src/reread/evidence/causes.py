@@ -7,9 +7,9 @@ import msgspec
 
 from reread.cohorts.case import Case
 from reread.evidence.changes import Change, Difference, Example, Group, Kind, changed
-from reread.evidence.digests import SHORT
 from reread.evidence.trail import image_digests
 from reread.evidence.transcript import request_text
+from reread.store.canonical import SHORT
 from reread.store.records import Request
 from reread.study.lock import CohortLock
 

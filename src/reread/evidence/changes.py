@@ -106,7 +106,7 @@ def edits(change: Change) -> list[str]:
             line += (
                 gone if kind == "equal" else (gone and f"[-{gone}-]") + (come and f"{{+{come}+}}")
             )
-        lines.append(line.strip().replace("\n", "\\n"))
+        lines.append(line.strip().replace("\n", "↵"))
     more = len(lines) - MAX_EDITS
     return lines[:MAX_EDITS] + [f"and {more:,} more"] * (more > 0)
 

@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 from reread.errors import Damage, Miss
 from reread.evidence.causes import Tally, request_changes
 from reread.evidence.changes import Change, Difference, MovedCell, changed
-from reread.evidence.digests import SHORT
 from reread.evidence.images import cue_names
 from reread.evidence.study_file import locked_settings
 from reread.evidence.trail import Trail, is_score
 from reread.evidence.transcript import reading_of
+from reread.store.canonical import SHORT
 from reread.store.records import Request
 from reread.store.store import Store
 from reread.study.lock import Lock, Locked

@@ -5,7 +5,6 @@ from pathlib import Path
 from reread.errors import BadInput
 from reread.store.archive import GATED, Archive
 from reread.store.checksums import read_checksums
-from reread.store.files import write_atomically
 
 
 def check_destination(archive: Archive | None, path: Path, suffix: str, gated: bool) -> None:
@@ -21,12 +20,5 @@ def check_destination(archive: Archive | None, path: Path, suffix: str, gated: b
             f"there. Put it under {GATED}/, or outside the archive."
         )
     for tier in (store.root.resolve() for store in archive.stores):
-        if target.is_relative_to(tier) and target.relative_to(tier).as_posix() in read_checksums(
-            tier
-        ):
+        if target in (tier / listed for listed in read_checksums(tier)):
             raise BadInput(f"{path}: is one of the archive's own files; choose another name")
-
-
-def write_outside(archive: Archive, path: Path, suffix: str, data: bytes, gated: bool) -> None:
-    check_destination(archive, path, suffix, gated)
-    write_atomically(path, data)

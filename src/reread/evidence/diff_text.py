@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from typing import get_args
 
+from reread.evidence.cell_words import in_brief, in_full
 from reread.evidence.changes import Change, Difference, Group, Kind, MovedCell, edits
 from reread.study.verdict import counted, some_of
-from reread.tables import display
 from reread.tables.display import one_line
-from reread.tables.result import Cell
 from reread.tables.terminal import paragraph
 
 LISTED = 20
@@ -72,24 +71,13 @@ def _groups(groups: list[Group], everything: bool) -> Lines:
 
 
 def _cell(moved: MovedCell) -> Lines:
-    old, new = (_value(cell, moved.digits) for cell in (moved.old, moved.new))
+    old, new = (in_brief(it, moved.digits) if it else "absent" for it in (moved.old, moved.new))
     if old == new and moved.old and moved.new:
-        old, new = (_in_full(cell, moved.digits + 2) for cell in (moved.old, moved.new))
+        old, new = (in_full(cell, moved.digits + 2) for cell in (moved.old, moved.new))
     yield f"  {one_line(moved.id)}: {old} -> {new}"
     if moved.cases:
         named = one_line(some_of(moved.cases, CASES_NAMED))
         yield f"      through {counted(len(moved.cases), 'case')}: {named}"
-
-
-def _value(cell: Cell | None, digits: int) -> str:
-    if cell is None:
-        return "absent"
-    counts = display.counts(cell)
-    return display.headline(cell, digits) + (counts and f" ({counts})")
-
-
-def _in_full(cell: Cell, digits: int) -> str:
-    return " ".join([_value(cell, digits), *display.details(cell, digits)])
 
 
 def _outlook(difference: Difference, limit: int | None) -> Lines:

@@ -14,6 +14,7 @@ from reread.store.archive import Archive, is_archive
 from reread.study.layout import study_names
 from reread.study.lock import Locked
 from reread.study.places import Places
+from reread.study.previous import previous_run
 
 HERE = "this archive"
 
@@ -43,12 +44,13 @@ def _latest(locked: Locked, history: History, places: Places, show_gated: bool) 
     """The last thing that happened to a study: edits since its run, or else that run."""
     if is_edited(locked, places):
         return compare_with_edits(locked, places, show_gated)
+    if previous := previous_run(locked):
+        difference = Difference(study=locked.name, old="the run before", new="the last run")
+        return compare(previous, locked, difference, show_gated)
     if not locked.gated and (earlier := history.before(locked)):
         difference = Difference(study=locked.name, old=earlier.label, new=HERE)
         return compare(earlier.studies[locked.name], locked, difference, show_gated)
-    why = "a gated lock is never in git" if locked.gated else "git holds no earlier run of it"
-    advice = "To compare two runs, give a copy of the archive from before: `reread diff COPY`."
-    note = f"Nothing has been edited since it was run, and {why}. {advice}"
+    note = "Nothing has been edited since it was run, and no earlier run is at hand."
     return Difference(study=locked.name, old="its lock", new="its files", notes=[note])
 
 

@@ -6,14 +6,12 @@ from collections.abc import Iterator, Sequence
 from reread.errors import BadInput
 from reread.evidence.trail import Trail, image_digests
 from reread.evidence.views import CallView, ImageView, Use
-from reread.store.canonical import digest, reply_digest
+from reread.store.canonical import SHORT, digest, reply_digest
 from reread.store.store import Store
 from reread.study.manifests import locked_drawings, locked_steps
 from reread.study.verdict import some_of
 
 MIN_PREFIX = 6
-SHORT = 12
-"""Digits printed, which are enough to find a digest again."""
 
 _PREFIX = re.compile(rf"[0-9a-f]{{{MIN_PREFIX},64}}")
 

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from reread.evidence import views
-from reread.evidence.digests import SHORT
+from reread.evidence.cell_words import in_full, role_words
 from reread.evidence.images import cue_names
-from reread.evidence.roles import role_words
 from reread.evidence.trail import Exchange, correct_answer, image_digests
 from reread.evidence.transcript import asked_of, compact, message_text, reading_of, reply_facts
+from reread.store.canonical import SHORT
 from reread.store.records import Reply, Request
 from reread.study.manifests import Drawing
 from reread.study.verdict import counted
 from reread.tables import display
 from reread.tables.display import one_line
-from reread.tables.result import CaseBehind, Cell, Table
+from reread.tables.result import CaseBehind, Table
 from reread.tables.terminal import paragraph, terminal_table
 
 CASES_LISTED = 40
@@ -86,18 +86,12 @@ def _study(view: views.StudyView) -> Lines:
     yield "\nA cell's id is TABLE.ROW.COLUMN. Showing a table lists them."
 
 
-def _value(cell: Cell, digits: int) -> str:
-    counts = display.counts(cell)
-    parts = [display.headline(cell, digits), counts and f"({counts})"]
-    return " ".join(filter(None, [cell.id, "=", *parts, *display.details(cell, digits)]))
-
-
 def _cell(view: views.CellView, limit: int | None) -> Lines:
     cell = view.cell
-    yield _value(cell, view.digits)
+    yield f"{cell.id} = {in_full(cell, view.digits)}"
     yield from paragraph(cell.definition + (f", where {cell.filter}" if cell.filter else ""), "  ")
     yield from (f"  {display.describe(mark)}." for mark in cell.marks)
-    yield from (f"  from {_value(other, view.digits)}" for other in view.derived_from)
+    yield from (f"  from {it.id} = {in_full(it, view.digits)}" for it in view.derived_from)
     if view.cases is None:
         yield "Its cases are gated; --show-gated lists them."
     for role, words in role_words(cell).items():

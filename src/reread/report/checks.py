@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from reread.errors import BadInput
 from reread.store.archive import GATED, Archive
-from reread.study.check import check_and_screen_tables, check_study
-from reread.study.layout import Layout
+from reread.study.check import check_and_screen_tables, check_study, why_unchecked
+from reread.study.layout import Layout, run_names
 from reread.study.lock import Locked, is_gated
 from reread.study.places import Places
 from reread.study.replay import ReplayTerms, replay_rows
@@ -17,6 +17,7 @@ from reread.study.verify import verify
 
 def archive_verdict(archive: Archive, places: Places, show_gated: bool) -> Verdict:
     verdict = verify(archive, places, show_gated)
+    verdict.unchecked += [f"{run}: {why_unchecked(run)}" for run in run_names(archive.root)]
     if not show_gated:
         # These can name a gated call's key, by which a holder of the data could find its case.
         public = [it for it in verdict.findings if not _is_about_gated(archive, it)]

@@ -5,13 +5,13 @@ from typing import Any
 
 from reread.cohorts.case import Case
 from reread.errors import BadInput, Damage, Miss
-from reread.evidence.digests import SHORT
+from reread.evidence.cell_words import role_words
 from reread.evidence.images import Darkroom, cue_names
-from reread.evidence.roles import role_words
 from reread.evidence.sides import columns_read, headings
 from reread.evidence.trail import CaseKey, Trail, correct_answer, image_digests, is_score
 from reread.evidence.transcript import asked_of, message_text, reading_of, reply_facts
 from reread.report.packing import Blocks
+from reread.store.canonical import SHORT
 from reread.study.manifests import Drawing, Step
 from reread.study.places import Places
 from reread.tables import display

@@ -51,6 +51,13 @@ def check_study(archive: Archive, name: str, checks: dict[ClaimName, Check]) -> 
     return verdict
 
 
+def why_unchecked(run: str) -> str:
+    return (
+        "a named run of a program, which reread never starts by itself. "
+        f"`reread exec --name {run} -- COMMAND` replays it."
+    )
+
+
 def check_tables(locked: Locked, verdict: Verdict) -> None:
     tables, published = rebuild_tables(locked), published_tables(locked)
     moved = dict(moved_cells(published, tables))

@@ -68,6 +68,12 @@ def study_names(root: Path) -> list[str]:
     return sorted({file.parent.name for file in files})
 
 
+def run_names(root: Path) -> list[str]:
+    """The named runs of `exec`."""
+    locks = [*root.glob("replay/*/run.lock"), *root.glob(f"{GATED}/replay/*/run.lock")]
+    return sorted({lock.parent.name for lock in locks})
+
+
 def named_study(root: Path, given: str) -> str:
     """Takes a study's name, or the path of its folder or file as a shell completes it."""
     path = PurePath(given)

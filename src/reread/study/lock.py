@@ -71,6 +71,8 @@ class Locked(Struct, frozen=True):
     layout: Layout
     gated: bool
     lock: Lock
+    kept_in: Path | None = None
+    """Where its files are, if a later run has taken their place."""
 
     @property
     def name(self) -> str:
@@ -83,7 +85,7 @@ class Locked(Struct, frozen=True):
     def file(self, relative: str) -> Path:
         if relative not in self.lock.files:
             raise Damage(f"{self.layout.lock} does not list {relative}. Run `reread verify`.")
-        return checked_file(self.store.root, relative, self.lock.files[relative])
+        return checked_file(self.kept_in or self.store.root, relative, self.lock.files[relative])
 
     def read(self, relative: str, kind: type[Any]) -> Any:
         return decode_stored(read_document(self.file(relative)), kind, relative)

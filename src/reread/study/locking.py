@@ -15,6 +15,7 @@ from reread.study.inputs import inputs_to_list, listed_inputs
 from reread.study.job import Job, Result
 from reread.study.lock import ArmLock, Lock, Locked, gated_digest_of
 from reread.study.manifests import json_lines
+from reread.study.previous import keep_previous
 from reread.study.staging import Staging, staging
 from reread.study.tabulate import DEFINITIONS, TABLE_FILES
 from reread.tables.result import Table
@@ -88,6 +89,8 @@ class Locking:
             files=self._area.digests(),
         )
         self._area.append(self._layout.lock, lock.encoded())
+        if earlier and earlier.lock.encoded() != lock.encoded():
+            keep_previous(earlier, lock)
         removed = sorted(set(before.files) - set(lock.files)) if before else []
         public = {self._layout.study_file: job.study.digest}
         if self._drew:

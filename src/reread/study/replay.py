@@ -102,19 +102,20 @@ class _Comparison:
         )
         self._disputes += [(label, dispute) for dispute in result.disputes]
         for wanted in result.wanted:
-            if self._admit("miss"):
-                place = f"{label}, arm {wanted.arm}, step {wanted.step}"
-                self._findings.append(Finding(place, self._explain(wanted)))
+            if self._admit("missing call"):
+                place, why = f"{label}, arm {wanted.arm}, step {wanted.step}", self._explain(wanted)
+                if all(finding.problem != why for finding in self._findings):
+                    self._findings.append(Finding(place, why))
         for mismatch in result.mismatches:
-            if self._admit("cue mismatch"):
+            if self._admit("mismatched cue"):
                 self._findings.append(Finding(label, mismatch))
         for arm, problem in self._differences(result):
-            if self._admit("difference"):
+            if self._admit("differing row"):
                 self._findings.append(Finding(f"{label}, arm {arm}", problem))
 
     def conclude(self, verdict: Verdict) -> None:
         for arm, rows in self._rows.items():
-            if rows.upcoming is not None and self._admit("difference"):
+            if rows.upcoming is not None and self._admit("differing row"):
                 problem = "holds rows that the replay does not make"
                 self._findings.append(Finding(self._locked.layout.rows(arm), problem))
         verdict.findings += self._findings
@@ -132,7 +133,7 @@ class _Comparison:
                 "checked by digest"
             )
         if self._faults:
-            faults = ", ".join(f"{kind}: {count:,}" for kind, count in self._faults.items())
+            faults = ", ".join(counted(count, kind) for kind, count in self._faults.items())
             verdict.claims.append(Claim("replay", "failed", faults))
             return
         cues = f" and {counted(counts['redrawn'], 'redrawn cue')}" if counts["redrawn"] else ""

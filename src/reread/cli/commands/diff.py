@@ -29,7 +29,7 @@ def command(
 
     \b
       reread diff                 your edits since the last run; if there are none, that run
-                                  against the one before it in git
+                                  against the one before it
       reread diff HEAD~3          a git revision against this archive
       reread diff ../copy         a copy against this archive
       reread diff starter v1 v2   one study, between two versions
@@ -52,7 +52,6 @@ def command(
         if difference.plan:
             say()
             say_plan(difference.plan)
-            say(f"next: `reread run {difference.study}` locks it anew. Commit or copy the archive")
-            say("      first, and `reread diff` can then show which cells moved.")
+            say(f"next: `reread run {difference.study}`; `reread diff` then shows what moved.")
     if exit_code and any(difference.differs for difference in found):
         raise SystemExit(1)

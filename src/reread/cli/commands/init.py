@@ -31,6 +31,9 @@ def command(folder: Path, example: bool, template: str | None, public: bool) -> 
         say(f"Next: {here} replay")
     elif studies:
         say(f"Next: edit {folder / 'replay' / studies[0] / 'study.toml'}")
-        say(f"Then: {here} run {studies[0]} --dry-run")
+        own_data = template == "starter" and not public
+        say(f"Then: {here} run {studies[0]} --dry-run" + " --public" * own_data)
+        if own_data:
+            say("      For data that may not be published, put it under gated/ and say --gated.")
     else:
         say(f"Next: reread init {shlex.quote(str(folder))} --template starter")

@@ -25,6 +25,7 @@ def command(root: Path, yes: bool, gated: bool, legacy: bool, as_json: bool) -> 
     """
     from reread.store.archive import Archive
     from reread.store.pruning import plan_pruning, prune
+    from reread.study.previous import forget_previous
     from reread.study.staging import unfinished
 
     store = Archive(root).store_for(gated)
@@ -38,6 +39,7 @@ def command(root: Path, yes: bool, gated: bool, legacy: bool, as_json: bool) -> 
             say(f"  {_NOUNS[kind]}: {count:,} that no lock uses, {plan.kept[kind]:,} in use")
     if dropping:
         prune(store, legacy, plan)
+        forget_previous(store.root)  # Its calls are gone, and its cases should not outlast them.
     if as_json:
         say_json({"unused": plan.unused, "kept": plan.kept, "dropped": dropping})
     elif dropping:

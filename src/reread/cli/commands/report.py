@@ -65,6 +65,7 @@ def command(
     from msgspec.structs import replace
 
     from reread.claims.claim_set import load_claim_set
+    from reread.cli.opening import open_archive
     from reread.cli.verdicts import say_verdict
     from reread.evidence.destination import check_destination
     from reread.report.of_claims import claims_content
@@ -80,7 +81,7 @@ def command(
         content = claims_content(load_claim_set(claims), rows, show_gated)
     else:
         terms = ReplayTerms(places=Places.parse(data), show_gated=show_gated)
-        archive = Archive(root.absolute())
+        archive = open_archive(root)
         content = studies_content(archive, studies, terms, not no_replay, max_images)
     check_destination(here, out, ".html", content.holds_gated)
     written = write_report(content, out, figures)

@@ -45,19 +45,21 @@ def command(
     STUDY may be left out where only one has such a table, cell or case. With --json, a reply comes
     with its raw body.
     """
-    from reread.evidence.destination import write_outside
+    from reread.cli.opening import open_archive
+    from reread.evidence.destination import check_destination
     from reread.evidence.finder import Finder
     from reread.evidence.show_text import next_words, view_lines
-    from reread.store.archive import Archive
+    from reread.store.files import write_atomically
     from reread.study.places import Places
 
-    archive = Archive(root)
+    archive = open_archive(root)
     finder = Finder(archive, show_gated)
     view = finder.find(words, arm, step)
     if image:
         png = finder.image(view, Places.parse(data)).png()
         gated = show_gated and archive.gated in archive.stores
-        write_outside(archive, image, ".png", png, gated)
+        check_destination(archive, image, ".png", gated)
+        write_atomically(image, png)
         remark(f"Wrote {image}")
     if as_json:
         say_json(view)

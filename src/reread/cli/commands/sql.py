@@ -35,16 +35,16 @@ def command(
     \b
       reread sql "SELECT step, text FROM steps JOIN calls USING (key, reply) LIMIT 5"
     """
+    from reread.cli.opening import open_archive
     from reread.evidence.query import columns_by_table, result_lines, run_query
     from reread.evidence.records import Records
-    from reread.store.archive import Archive
     from reread.study.verdict import counted
     from reread.tables.formats import csv_text
     from reread.tables.sandbox import Result
 
     if as_csv and as_json:
         raise click.UsageError("choose one of --csv and --json")
-    records = Records(Archive(root), studies, show_gated)
+    records = Records(open_archive(root), studies, show_gated)
     if records.withholds:
         remark("Gated studies and calls are left out; --show-gated includes them.")
     if query is None:

@@ -1,5 +1,6 @@
-"""Words for the part that a case plays in a cell."""
+"""Words for a cell's value, and for the part that a case plays in it."""
 
+from reread.tables import display
 from reread.tables.result import Cell
 
 _COMPARED = ("The two sides differ", "The two sides agree")
@@ -12,6 +13,15 @@ _WORDS = {
     "recall": ("Caught", "Missed"),
     "fpr": ("False alarms", "Rightly silent"),
 }
+
+
+def in_brief(cell: Cell, digits: int) -> str:
+    counts = display.counts(cell)
+    return display.headline(cell, digits) + (counts and f" ({counts})")
+
+
+def in_full(cell: Cell, digits: int) -> str:
+    return " ".join([in_brief(cell, digits), *display.details(cell, digits)])
 
 
 def role_words(cell: Cell) -> dict[str, str]:

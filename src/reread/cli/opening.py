@@ -1,0 +1,20 @@
+"""Opens the archive for a command that cannot read a release."""
+
+from pathlib import Path
+
+from reread.errors import BadInput
+from reread.release.detect import is_release
+from reread.store.archive import Archive
+
+
+def open_archive(root: Path) -> Archive:
+    if not is_release(root):
+        return Archive(root)
+    from reread.release.description import ARCHIVE
+
+    if (root / ARCHIVE).is_dir():
+        raise BadInput(f"{root} is a credentialed release; give -C {root / ARCHIVE}, its archive")
+    raise BadInput(
+        f"{root} is a release that holds rows and tables, and no calls. "
+        "`reread verify` and `reread tables` check it."
+    )
