@@ -11,6 +11,8 @@ import pytest
 from reread.endpoint.child import child_environment
 from reread.endpoint.server import Address
 from reread.store.archive import Archive, create_archive
+from reread.store.canonical import reply_digest
+from reread.store.checksums import update_checksums
 from reread.store.records import Reply
 from tests.support.calls import everything_in, in_turn, question
 from tests.support.provider import DUMMY_KEY, failure
@@ -67,6 +69,7 @@ def test_the_child_gets_no_key_no_vertex_and_no_proxy_for_loopback():
             "GEMINI_API_KEY": DUMMY_KEY,
             "MY_HEADER": f"Bearer {DUMMY_KEY}",
             "REREAD_WARD_API_KEY": "short",
+            "AZURE_OPENAI_API_KEY": "short",
             "GOOGLE_GENAI_USE_VERTEXAI": "true",
             "GOOGLE_GENAI_USE_ENTERPRISE": "1",
             "no_proxy": "ward.invalid",
@@ -75,6 +78,11 @@ def test_the_child_gets_no_key_no_vertex_and_no_proxy_for_loopback():
     )
     assert not any(word in str(environment) for word in (DUMMY_KEY, "short", "GOOGLE_GENAI_USE"))
     assert (environment["NO_PROXY"], environment["LANG"]) == ("ward.invalid,127.0.0.1", "C")
+
+
+def test_a_program_with_a_key_of_its_own_is_told_why_it_got_nothing(run_code):
+    printed, report = run_code("os.environ['OPENAI_API_KEY'] = 'EMPTY'; print(ask('Q'))")
+    assert (printed, "turned away for their key: 1" in report) == ("401\n", True)
 
 
 def test_a_key_appears_nowhere(serve, run_code, root):
@@ -97,6 +105,12 @@ def test_a_named_run_is_locked_and_replays(locked, run_code, reread, root):
     reread("-C", root, "verify")
 
 
+def test_replay_says_that_it_leaves_a_named_run_unchecked(locked, reread, root):
+    printed = reread("-C", root, "replay").stdout
+    assert "replay unchecked" in printed and "exec --name main" in printed
+    reread("-C", root, "replay", "main", status=1)
+
+
 @pytest.mark.parametrize(
     ("code", "status", "reported"),
     [
@@ -115,6 +129,25 @@ def test_a_named_replay_reports_what_departs(locked, run_code, code, status, rep
 def test_a_changed_lock_is_damage(locked, run_code, root, file):
     (root / file).write_bytes((root / file).read_bytes() + b"\n")
     assert "not the file that was locked" in run_code(WRITING, *NAMED, status=1)[1]
+
+
+def test_verify_names_the_run_that_lost_its_calls(locked, reread, root):
+    (pack,) = (root / "cache").glob("calls-*")
+    pack.unlink()
+    for path in (f"cache/{pack.name}", "manifests/main.calls.jsonl"):
+        [finding] = json.loads(reread("-C", root, "verify", "--json", status=1).stdout)["findings"]
+        assert (finding["path"], finding["studies"]) == (path, ["main"])
+        update_checksums(root, {}, removed=[f"cache/{pack.name}"])
+
+
+def test_the_two_stores_can_conflict_and_neither_wins(run_code, root):
+    for store, text in ((Archive(root).public, "A"), (Archive(root).gated, "B")):
+        with store.writer() as writer:
+            writer.add(question("Q"), 0, Reply(text))
+    assert "2 different replies" in run_code("ask('Q')", status=1)[1]
+    for text in "AB":
+        choice = ("--choose", reply_digest(Reply(text))[:12])
+        assert run_code("print(ask('Q'))", *choice)[0] == f"{text}\n"
 
 
 def test_a_failed_run_is_not_locked(serve, run_code, root):

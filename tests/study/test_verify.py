@@ -7,6 +7,8 @@ import pytest
 
 from reread.store.checksums import update_checksums
 from reread.store.files import file_digest
+from reread.store.pack import FIRST_SUBJECT, Pack
+from tests.support.stores import flip
 from tests.support.studies import ALONE, edit_study, question_archive, snapshot
 
 DAMAGE = {
@@ -57,6 +59,13 @@ def test_every_finding_comes_with_its_tables_and_nothing_is_changed(recorded, re
         "replay/trial/q.csv": {"trial/solo", "trial/peers", "trial/peers_overseers"},
     }
     assert snapshot(recorded) == before
+
+
+def test_a_damaged_request_touches_its_study_though_the_reply_is_whole(recorded, reread):
+    (path,) = (recorded / "cache").glob("calls-*")
+    flip(path, Pack(path).offsets[FIRST_SUBJECT + 1] - 1)
+    finding = findings(reread, recorded)[f"cache/{path.name}"]
+    assert (finding["studies"], "trial/peers" in finding["tables"]) == (["trial"], True)
 
 
 def test_a_pack_that_is_lost_with_its_checksum_line_is_still_missed(recorded, reread):

@@ -12,7 +12,7 @@ from reread.store.checksums import read_checksums
 from reread.store.store import Store
 from reread.study.layout import STUDY_NAME, Layout, study_names
 from reread.study.lock import checked_file, decode_stored
-from reread.study.manifests import json_lines, read_lines
+from reread.study.manifests import Pin, json_lines, read_lines
 from reread.study.staging import staging
 
 FORMAT = 1
@@ -28,11 +28,6 @@ class RunLock(Struct, frozen=True, kw_only=True):
     """Digests by path within the folder that the command ran in."""
     files: dict[str, str] = {}
     """The digest of its call manifest, by path within the tier."""
-
-
-class LockedCall(Struct, frozen=True):
-    key: str
-    reply: str
 
 
 class NamedRun:
@@ -56,10 +51,10 @@ class NamedRun:
         if lock.format != FORMAT:
             raise BadInput(f"{path}: format {lock.format} is not one that this release reads")
         calls = checked_file(store.root, self._calls, lock.files.get(self._calls, ""))
-        return lock, {call.key: call.reply for call in read_lines(calls, LockedCall)}
+        return lock, {call.key: call.reply for call in read_lines(calls, Pin)}
 
     def write(self, store: Store, lock: RunLock, used: Mapping[str, str]) -> None:
-        calls = json_lines(LockedCall(*call) for call in sorted(used.items()))
+        calls = json_lines(Pin(*call) for call in sorted(used.items()))
         lock = msgspec.structs.replace(lock, files={self._calls: digest(calls)})
         store.prepare()
         with staging(store.root, self.name) as area:

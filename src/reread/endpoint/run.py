@@ -39,6 +39,11 @@ def judge(session: Session) -> Verdict:
         lines.append(f"Calls not answered: {len(problems):,}.")
     if any(isinstance(each, Miss) for each in problems) and not session.records:
         lines.append("No model was reached. With --record, missing calls are made.")
+    if session.turned_away:
+        lines.append(
+            f"Requests turned away for their key: {session.turned_away:,}. "
+            "A program must take its key from OPENAI_API_KEY or GEMINI_API_KEY."
+        )
     lines.append(total_spent([caller.spent for caller in session.callers]).summary())
     return Verdict(lines, min((problem.exit_status for problem in problems), default=0))
 
@@ -111,7 +116,7 @@ def _run(session: Session, command: Sequence[str]) -> Verdict:
     verdict = judge(session)
     if status:
         verdict.lines.append(f"The program exited with status {status}.")
-    elif not (session.used or session.problems):
+    elif not (session.used or session.problems or session.turned_away):
         verdict.lines.append("No call reached the endpoint. Does the program set its own base URL?")
     return Verdict(verdict.lines, verdict.status or status)
 

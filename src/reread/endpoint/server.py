@@ -73,6 +73,7 @@ class _Endpoint:
 
     async def _handle(self, request: web.Request) -> web.Response:
         if not self._holds_token(request):
+            self._session.turned_away += 1
             advice = "use the key that reread put in OPENAI_API_KEY or GEMINI_API_KEY"
             return _error(HTTPStatus.UNAUTHORIZED, advice)
         try:

@@ -35,6 +35,8 @@ class Session:
         """The digest of each reply given, by key."""
         self.problems: dict[str, RereadError] = {}
         """By key, or by message. A call that succeeds on another try is no longer here."""
+        self.turned_away = 0
+        """Requests without the token. Anyone on the machine can send one, so they fail no run."""
         self._pins = pins
         self._chosen = tuple(chosen)
         self.show_text = show_text

@@ -11,13 +11,14 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 from reread.errors import BadInput
 from reread.models.live import Provider
 
+TIMEOUT_SECONDS = 600
 GOOGLE_URL = "https://generativelanguage.googleapis.com/"
 URL_VARIABLES = {"gemini": "GOOGLE_GEMINI_BASE_URL", "openai": "OPENAI_BASE_URL"}
 KEY_VARIABLES = {"gemini": ("GOOGLE_API_KEY", "GEMINI_API_KEY"), "openai": ("OPENAI_API_KEY",)}
 
 # Local servers take any key, such as EMPTY or "anything". Blotting those out would corrupt replies.
 _PLACEHOLDER = re.compile(r".{0,7}|[a-z]{8,12}")
-_KEY_NAME = re.compile(r"(GOOGLE|GEMINI|OPENAI|REREAD)_(\w+_)?(API|ADMIN)_KEY")
+_KEY_NAME = re.compile(r"(AZURE_OPENAI|GOOGLE|GEMINI|OPENAI|REREAD)_(\w+_)?(API|ADMIN)_KEY")
 _URL_NAME = re.compile(r"(GOOGLE|OPENAI|REREAD)_(\w+_)?BASE_URL")
 
 
@@ -69,7 +70,7 @@ def _check_url(url: str, variable: str) -> None:
 
 def timeout_seconds() -> float:
     """For one attempt at a call."""
-    given = os.environ.get("REREAD_TIMEOUT", "600").strip()
+    given = os.environ.get("REREAD_TIMEOUT", str(TIMEOUT_SECONDS)).strip()
     if not re.fullmatch(r"\d{1,6}(\.\d+)?", given) or float(given) == 0:
         raise BadInput("REREAD_TIMEOUT is not a number of seconds above 0")
     return float(given)

@@ -33,6 +33,13 @@ class Step(OfCase, frozen=True, kw_only=True):
     """What else was read from the reply, by detector."""
 
 
+class Pin(Struct, frozen=True):
+    """All that a named run of `exec` locks of a call, and the least that a step holds."""
+
+    key: str
+    reply: str
+
+
 class Drawing(OfCase, frozen=True, kw_only=True):
     file: str
     """The digest of the image file."""

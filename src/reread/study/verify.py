@@ -1,6 +1,7 @@
 """The verify claim: the bytes are the ones that were locked. It writes nothing."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,12 +13,13 @@ from reread.parallel.streams import batched, in_order
 from reread.parallel.workers import Workers
 from reread.store.archive import GATED, Archive
 from reread.store.audit import audit
-from reread.store.checksums import CHECKSUMS
+from reread.store.checksums import CHECKSUMS, inspect_checksums
 from reread.store.files import Astray, composed, file_digest, inside
+from reread.store.store import Store
 from reread.study.inputs import is_listed, listed_inputs, pinned_files
-from reread.study.layout import Layout, study_names
-from reread.study.lock import GatedStoreAbsent, Locked, find_lock, gated_digest_of
-from reread.study.manifests import locked_cases, locked_drawings, locked_steps
+from reread.study.layout import Layout, run_names, study_names
+from reread.study.lock import GatedStoreAbsent, Locked, checked_file, find_lock, gated_digest_of
+from reread.study.manifests import Pin, locked_cases, locked_drawings, locked_steps, read_lines
 from reread.study.places import Places
 from reread.study.staging import unfinished
 from reread.study.tabulate import published_tables
@@ -32,17 +34,20 @@ def verify(
 ) -> Verdict:
     verdict = Verdict()
     totals = dict.fromkeys(("files", "calls", "images", "legacy"), 0)
+    unreadable: dict[str, str] = {}
     for store in archive.stores:
         report = audit(store, workers.map if workers else None)
-        tier = f"{GATED}/" if store.gated else ""
+        tier = _tier(store)
         verdict.findings += [Finding(tier + each.path, each.problem) for each in report.findings]
+        unreadable |= {key: tier + each.path for each in report.findings for key in each.keys}
         verdict.notices += [f"{tier}{each.path}: {each.problem}" for each in report.notices]
         totals = {name: count + report.counts[name] for name, count in totals.items()}
     names = study_names(archive.root)
     killed = {name: None for store in archive.stores for name in unfinished(store.root)}
     resume = [_how_to_finish(name, is_study=name in names) for name in killed]
-    for name in names:
-        _StudyCheck(archive, name, verdict, places, show_gated, workers).run()
+    for name in [*names, *run_names(archive.root)]:
+        check = _StudyCheck(archive, name, verdict, unreadable, places, show_gated, workers)
+        check.run(is_study=name in names)
     nouns = {"files": "file", "calls": "reply", "images": "image", "legacy": "legacy reply"}
     amounts = [counted(count, nouns[name]) for name, count in totals.items() if count]
     read = ", ".join([*amounts, counted(len(names), "study")])
@@ -75,19 +80,24 @@ class _StudyCheck:
         archive: Archive,
         name: str,
         verdict: Verdict,
+        unreadable: Mapping[str, str],
         places: Places,
         show_gated: bool,
         workers: Workers | None,
     ) -> None:
+        """`unreadable` gives the damaged pack of each call that the audit could not read."""
         self._archive, self._name, self._verdict = archive, name, verdict
+        self._unreadable = unreadable
         self._places, self._show_gated, self._workers = places, show_gated, workers
         self._layout = Layout(name)
         self._explaining = (CHECKSUMS, self._layout.lock, self._layout.gated_digest)
         self._sources: dict[str, tuple[str, ...]] = {}
 
-    def run(self) -> None:
+    def run(self, is_study: bool) -> None:
         try:
-            if locked := find_lock(self._archive, self._name):
+            if not is_study:
+                self._check_named_run()
+            elif locked := find_lock(self._archive, self._name):
                 self._check(locked)
             else:
                 self._verdict.notices.append(f"{self._name}: has not been run yet")
@@ -102,7 +112,7 @@ class _StudyCheck:
         self._touch(lambda path: path.removeprefix(f"{GATED}/").startswith(own), None)
 
     def _check(self, locked: Locked) -> None:
-        tier = f"{GATED}/" if locked.gated else ""
+        tier = _tier(locked.store)
         for finding in lock_findings(locked):
             self._add(finding.path, finding.problem, None)
         for relative in locked.lock.files:
@@ -114,9 +124,19 @@ class _StudyCheck:
             self._sources = {table.id: table.sources for table in published_tables(locked)}
         for arm in locked.lock.arms:
             self._touch((tier + self._layout.rows(arm)).__eq__, [arm])
-        for check in (self._check_replies, self._check_images, self._check_inputs):
+        with self._reading(tier):
+            steps = ((step.arm, step.key, step.reply) for step in locked_steps(locked))
+            self._check_replies(locked.store, steps)
+        for check in (self._check_images, self._check_inputs):
             with self._reading(tier):
                 check(locked, tier)
+
+    def _check_named_run(self) -> None:
+        for store in self._archive.stores:
+            if expected := inspect_checksums(store.root)[0].get(self._layout.calls):
+                with self._reading(_tier(store)):
+                    pins = read_lines(checked_file(store.root, self._layout.calls, expected), Pin)
+                    self._check_replies(store, (("", pin.key, pin.reply) for pin in pins))
 
     @contextmanager
     def _reading(self, tier: str) -> Iterator[None]:
@@ -127,17 +147,24 @@ class _StudyCheck:
             if not self._verdict.findings:
                 self._add(tier + self._layout.folder, str(damage), None)
 
-    def _check_replies(self, locked: Locked, tier: str) -> None:
-        lost: dict[str, int] = {}
-        for step in locked_steps(locked):
+    def _check_replies(self, store: Store, steps: Iterable[tuple[str, str, str]]) -> None:
+        """Each step is an arm, a key and the digest of a reply."""
+        lost: Counter[str] = Counter()
+        arms_by_pack: defaultdict[str, set[str]] = defaultdict(set)
+        for arm, key, reply in steps:
+            if pack := self._unreadable.get(key):
+                arms_by_pack[pack].add(arm)
             try:
-                found = locked.store.pinned(step.key, step.reply) is not None
+                found = store.pinned(key, reply) is not None
             except Damage:
                 found = False
             if not found:
-                lost[step.arm] = lost.get(step.arm, 0) + 1
+                lost[arm] += 1
+        for pack, arms in arms_by_pack.items():
+            self._touch(pack.__eq__, arms)
         if lost:
-            problem = f"the replies of {counted(sum(lost.values()), 'step')} cannot be read"
+            tier = _tier(store)
+            problem = f"the replies of {counted(lost.total(), 'step')} cannot be read"
             self._lost_from_cache(f"{tier}cache/calls", tier + self._layout.calls, problem, lost)
 
     def _check_images(self, locked: Locked, tier: str) -> None:
@@ -225,6 +252,10 @@ class _StudyCheck:
         return bool(matching)
 
 
+def _tier(store: Store) -> str:
+    return f"{GATED}/" if store.gated else ""
+
+
 def _states_of(order: tuple[Path, list[tuple[str, str]]]) -> list[tuple[str, str]]:
     folder, files = order
     if not folder.is_dir():
@@ -261,7 +292,9 @@ def _next_steps(findings: list[Finding]) -> list[str]:
         }
     )
     restore = "Restore the files from git, or from a sound copy: `reread repair --from COPY`."
-    return [restore] + [
-        f"If you meant to change {study} or its data, `reread run {study}` locks it anew."
+    relock = [
+        f"If you meant to change {study} or its data, `reread run {study}` locks it anew. "
+        f"`reread diff {study}` shows the change."
         for study in edited
     ]
+    return [*relock, restore]
