@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from reread.store.archive import create_archive
+from tests.support.provider import failure, fake_provider
 from tests.support.studies import edit_study, question_archive, snapshot, write_questions
 
 MARKER = "ZQX"
@@ -114,3 +115,13 @@ def test_the_public_digest_ties_the_study_to_one_gated_lock(gated, reread, serve
     shutil.rmtree(gated / "gated")
     shutil.copytree(earlier, gated / "gated")
     assert "does not match the gated lock" in reread("-C", gated, "verify", status=1).stdout
+
+
+def test_a_stopped_gated_run_resumes_as_gated_whatever_the_standing_answer(unrun, reread, server):
+    create_archive(unrun, public=True)
+    given = ("trial", "--data", unrun.parent)
+    with fake_provider(lambda _: failure(400)) as broken:
+        reread("-C", unrun, "run", *given, "--gated", ATTEST, env=broken.environment, status=3)
+    assert MARKER not in reread("-C", unrun, "cohort", *given).output
+    assert ATTEST in reread("-C", unrun, "run", *given, env=server.environment, status=2).stderr
+    assert server.requests == []

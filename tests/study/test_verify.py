@@ -68,6 +68,12 @@ def test_a_damaged_request_touches_its_study_though_the_reply_is_whole(recorded,
     assert (finding["studies"], "trial/peers" in finding["tables"]) == (["trial"], True)
 
 
+def test_a_file_that_no_run_locked_is_said_to_be_unchecked(recorded, reread):
+    assert "unchecked" not in reread("-C", recorded, "verify").stdout
+    (recorded / "replay/trial/rows/added.jsonl").write_text("{}\n")
+    assert "unchecked: replay/trial/: 1 file" in reread("-C", recorded, "verify").stdout
+
+
 def test_a_pack_that_is_lost_with_its_checksum_line_is_still_missed(recorded, reread):
     (pack,) = (recorded / "cache").glob("calls-*")
     pack.unlink()
@@ -96,6 +102,7 @@ def test_an_input_that_changed_is_a_finding_and_an_absent_one_is_unchecked(
 
     elsewhere.write_bytes(elsewhere.read_bytes().replace(b"MRI", b"PET", 1))
     assert "trial/peers" in findings(reread, root, *given)[str(elsewhere)]["tables"]
+    assert "not the data that was locked" in reread("-C", root, "replay", *given, status=1).stdout
 
 
 def test_an_input_verifies_under_either_spelling_of_its_name_but_not_both(tmp_path, reread, server):

@@ -1,10 +1,13 @@
 """The data files that a lock pins."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal
 
 from reread.cohorts.case import Case
+from reread.errors import BadInput
 from reread.store.archive import FOLDERS
-from reread.store.files import composed
+from reread.store.files import composed, file_digest, inside
 from reread.study.lock import CohortLock, Locked
 from reread.study.manifests import locked_cases
 
@@ -13,6 +16,15 @@ def pinned_files(cohort: CohortLock, cases: Iterable[Case]) -> Iterator[tuple[st
     """Paths within the data's folder, with their digests."""
     yield from cohort.inputs.items()
     yield from ((case.image.path, case.image.sha256) for case in cases if case.image)
+
+
+def state_of(folder: Path, relative: str, pinned: str) -> Literal["sound", "changed", "absent"]:
+    try:
+        return "sound" if file_digest(inside(folder, relative)) == pinned else "changed"
+    except FileNotFoundError:
+        return "absent"
+    except (BadInput, OSError):
+        return "changed"
 
 
 def is_listed(cohort: CohortLock) -> bool:

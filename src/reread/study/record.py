@@ -104,10 +104,14 @@ class Recording:
                 self._settle(rehearsal, choose)
         if not (rehearsal.is_complete or self._terms.may_call):
             raise Miss(
-                f"the new readings lead to calls that were never made ({rehearsal.plan.to_make:,} "
+                f"with today's readings the study needs calls that were never made ("
+                f"{rehearsal.plan.to_make:,} "
                 f"by estimate). `reread run {self.study.name} --rescore` makes them."
             )
         store = self._archive.gated if self._job.gated else self._archive.public
+        store.prepare()
+        # Before the first call, so that an unfinished run shows its tier.
+        (store.root / self.study.layout.folder).mkdir(parents=True, exist_ok=True)
         live = self._live(rehearsal.served)
         job = replace(self._job, mode="record", live=live, all_stored=rehearsal.is_complete)
         # An open writer keeps `prune` away until the lock names the new calls.

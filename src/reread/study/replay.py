@@ -12,6 +12,7 @@ from reread.models.miss import explain_miss
 from reread.parallel.choose import check_cluster, open_workers
 from reread.protocols.ask import Row
 from reread.study.crew import open_crew, worth_processes
+from reread.study.inputs import state_of
 from reread.study.job import Dispute, Job, Result, Wanted
 from reread.study.lock import Locked, decode_stored
 from reread.study.manifests import MAX_LINE_BYTES, locked_cases
@@ -47,6 +48,11 @@ def replay_rows(locked: Locked, verdict: Verdict, terms: ReplayTerms) -> None:
         folders={name: terms.places.folder(root, name, it) for name, it in lock.cohorts.items()},
         renderer=lock.renderer,
     )
+    for name, folder in job.folders.items():
+        inputs = lock.cohorts[name].inputs.items()
+        if folder and any(state_of(folder, *each) == "changed" for each in inputs):
+            problem = "its data is not the data that was locked; `reread verify` names the files"
+            verdict.findings.append(Finding(f"cohort {name}", problem))
     schedule = Schedule(study, lambda cohort: locked_cases(locked, cohort), locked)
     heavy = worth_processes(sum(arm.rows for arm in lock.arms.values()), lock.renderer is not None)
     with ExitStack() as stack:

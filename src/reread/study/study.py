@@ -78,6 +78,8 @@ def decide_gated(archive: Archive, study: Study, locked: Locked | None, said: bo
         return wanted
     if locked:
         return locked.gated
+    if inside(archive.gated.root, study.layout.folder).is_dir():
+        return True  # A run that was begun as gated resumes so, whatever the standing answer.
     if all(gated is False for gated in declared.values()):
         return False
     return archive.store_for(None) is archive.gated

@@ -14,15 +14,16 @@ from reread.parallel.workers import Workers
 from reread.store.archive import GATED, Archive
 from reread.store.audit import audit
 from reread.store.checksums import CHECKSUMS, inspect_checksums
-from reread.store.files import Astray, composed, file_digest, inside
+from reread.store.files import Astray, composed, inside
 from reread.store.store import Store
-from reread.study.inputs import is_listed, listed_inputs, pinned_files
+from reread.study.inputs import is_listed, listed_inputs, pinned_files, state_of
 from reread.study.layout import Layout, run_names, study_names
 from reread.study.lock import GatedStoreAbsent, Locked, checked_file, find_lock, gated_digest_of
 from reread.study.manifests import Pin, locked_cases, locked_drawings, locked_steps, read_lines
 from reread.study.places import Places
 from reread.study.staging import unfinished
 from reread.study.tabulate import published_tables
+from reread.study.unlisted import unlisted_files
 from reread.study.verdict import Claim, Finding, Verdict, counted
 
 FILES_PER_BATCH = 32
@@ -41,6 +42,10 @@ def verify(
         verdict.findings += [Finding(tier + each.path, each.problem) for each in report.findings]
         unreadable |= {key: tier + each.path for each in report.findings for key in each.keys}
         verdict.notices += [f"{tier}{each.path}: {each.problem}" for each in report.notices]
+        verdict.unchecked += [
+            f"{tier}{folder}/: {counted(count, 'file')} that no run has locked"
+            for folder, count in sorted(unlisted_files(store.root).items())
+        ]
         totals = {name: count + report.counts[name] for name, count in totals.items()}
     names = study_names(archive.root)
     killed = {name: None for store in archive.stores for name in unfinished(store.root)}
@@ -260,17 +265,7 @@ def _states_of(order: tuple[Path, list[tuple[str, str]]]) -> list[tuple[str, str
     folder, files = order
     if not folder.is_dir():
         raise BadInput(f"a worker cannot see {folder}. It needs the data at the same path.")
-    states = []
-    for relative, pinned in files:
-        try:
-            same = file_digest(inside(folder, relative)) == pinned
-        except FileNotFoundError:
-            states.append((relative, "absent"))
-        except (BadInput, OSError):
-            states.append((relative, "changed"))
-        else:
-            states.append((relative, "sound" if same else "changed"))
-    return states
+    return [(relative, state_of(folder, relative, pinned)) for relative, pinned in files]
 
 
 def _may_name_a_case(path: str) -> bool:
