@@ -198,6 +198,7 @@ def test_no_commitment_is_no_choice():
         "The answer is B. No, wait. Final answer: none of these.",
         "<think>So the answer is B",
         "Could it be B?",
+        "The answer is D. On reflection the best answer is (F) a mixture.",
     ]
     assert [reply for reply in replies if parse_choice(reply, DRUGS) is not None] == []
 

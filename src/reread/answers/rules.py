@@ -51,7 +51,10 @@ _DECLARATION = re.compile(
     rf"(?:(?P<label>{_LABEL})|{_STATEMENT}|(?P<own>{_FIRST_PERSON})|(?P<revised>{_REVISION}))"
     r"(?!\B[a-z])"
 )
-_NO_ANSWER = re.compile(r"\s{0,4}(?:none\b|neither\b|null\b|unknown|cannot|undetermin|n/a)")
+# Tried only where no option is named, so a letter here is one that was never offered.
+_NO_ANSWER = re.compile(
+    r":?\s{0,4}\(?(?:none\b|neither\b|null\b|unknown|cannot|undetermin|n/a|[c-z](?:\)|\.?$))"
+)
 _IDIOM = re.compile(r"no (?:doubt|way|idea|one)\b|ok, (?:so|let)\b")
 _LINE = re.compile(r"\S.*")
 _CLOSING_LETTER = re.compile(r"\. (?=\([A-Z]\)\.?$)")
@@ -184,9 +187,10 @@ def _declarations(prose: Prose, start: int) -> Iterator[tuple[re.Match[str], Men
     for cue in reversed(list(_DECLARATION.finditer(prose.lower, start))):
         mention = prose.mention_at(cue.end())
         if not mention:
-            if cue["label"] and _NO_ANSWER.match(prose.lower, cue.end()):
-                yield cue, Mention(None, cue.end(), cue.end())
-            continue
+            is_answer = cue["label"] or cue[0].startswith("answer")
+            if not (is_answer and _NO_ANSWER.match(prose.lower, cue.end())):
+                continue
+            mention = Mention(None, cue.end(), cue.end())
         if cue["revised"] and not _ENDS_CLAUSE.match(prose.lower, mention.end):
             continue
         if _is_determiner(prose, mention) or _heads_list(prose, mention):
