@@ -64,7 +64,11 @@ class Database:
             raise BadInput(f"{name}: every row must be a JSON object")
         if len({column.lower() for column in shape}) < len(shape):
             raise BadInput(f"{name}: two columns have names that differ only in letter case")
-        create = f"CREATE TABLE {quoted(name)} AS SELECT unnest(from_json(?, ?), max_depth := 2)"
+        # Given the rows directly, the planner folds them into a constant, which is far slower.
+        create = (
+            f"CREATE TABLE {quoted(name)} AS "
+            "SELECT unnest(from_json(text, $2), max_depth := 2) FROM (SELECT $1 AS text)"
+        )
         integer = "HUGEINT" if BEYOND_64_BITS.search(rows) else "BIGINT"
         SANDBOX.execute(create, rows, json.dumps([_signed(shape, integer)]))
         return list(shape)
