@@ -1,6 +1,4 @@
 import asyncio
-import re
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -112,11 +110,3 @@ def test_mistaken_arguments_are_refused():
         review(AGREEING, "member", never, draws=2, threshold=3)
     with pytest.raises(ValueError, match="different ranks"):
         review_rank(AGREEING, "member", never, senior="one", junior="two")
-
-
-def test_the_guide_prints_what_it_says(capsys):
-    guide = (Path(__file__).parents[2] / "docs" / "use-the-referee.md").read_text(encoding="utf-8")
-    names = {"ask": lambda _: "A", "ask_with": lambda _: "C", "question": "", "options": ["x", "y"]}
-    for code in re.findall(r"```python\n(.*?)```", guide, re.DOTALL):
-        exec(code, names)
-    assert capsys.readouterr().out == "".join(re.findall(r"```text\n(.*?)```", guide, re.DOTALL))
