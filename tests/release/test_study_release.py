@@ -13,6 +13,7 @@ from reread.release.contents import Unpacker
 from reread.store.archive import Archive
 from reread.store.old_keys import old_keys
 from reread.store.records import Legacy, Reply, Request, user_message
+from reread.store.writer import legacy_entry
 from tests.support.invented import invent_studies, write_mimic
 from tests.support.provider import DUMMY_KEY, fake_provider
 from tests.support.releases import (
@@ -304,7 +305,7 @@ def test_a_study_of_imported_replies_brings_no_other_call_with_the_same_reply(re
     with Archive(root).gated.writer() as writer:
         reply = Reply("A", origin="import")
         (old_key, *_) = old_keys(Request("small", [user_message(prompt)], {"temperature": 0}), 0)
-        writer.add_legacy(old_key, Legacy(reply))
+        writer.add_entries([legacy_entry(old_key, Legacy(reply))])
         writer.add(Request("small", [user_message(OTHER_DATA)], {}), 0, reply)
     reread("-C", root, "run", "trial")
     reread("-C", root, "release", "trial", "--audience", "credentialed", "--out", tmp_path / "out")

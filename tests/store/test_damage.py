@@ -19,6 +19,7 @@ from reread.store.files import inside, write_atomically
 from reread.store.records import Legacy, Note, Reply
 from reread.store.sealing import publish, write_packs
 from reread.store.store import image_subject
+from reread.store.writer import legacy_entry
 from tests.support.stores import (
     answer,
     contents_of,
@@ -52,7 +53,7 @@ def root(archive):
     with archive.public.writer() as adding:
         adding.add_entries([entry(20)])
         adding.add_image(noise(1))
-        adding.add_legacy("old", Legacy(Reply("A")))
+        adding.add_entries([legacy_entry("old", Legacy(Reply("A")))])
     leave_log(archive.public, [21, 22])
     add_file(archive.root, ROWS)
     return archive.root
@@ -62,7 +63,13 @@ def assert_right_or_damage(root):
     reader = Archive(root)
     store = reader.public
     reads = [(lambda n=n: reader.lookup("small", question(n)).text, answer(n)) for n in range(23)]
-    reads += [(lambda n=n: store.notes(key_of(n)), [Note(case_id=f"c{n}")]) for n in (0, 20, 22)]
+    reads += [
+        (
+            lambda n=n: [note for call in store.calls_under(key_of(n)) for note in call.notes],
+            [Note(case_id=f"c{n}")],
+        )
+        for n in (0, 20, 22)
+    ]
     reads += [(lambda: store.image(noise(1).digest), noise(1))]
     reads += [(lambda: store.legacy("old"), [Legacy(Reply("A"))])]
     reads += [(lambda: sorted(call.key for call in store.calls()), sorted(map(key_of, range(23))))]

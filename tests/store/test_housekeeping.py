@@ -12,6 +12,7 @@ from reread.store.files import write_atomically
 from reread.store.merging import merge
 from reread.store.pruning import plan_pruning, prune
 from reread.store.records import Legacy, Reply
+from reread.store.writer import legacy_entry
 from tests.support.provider import fake_provider
 from tests.support.stores import (
     answer,
@@ -110,7 +111,7 @@ def test_prune_says_first_and_drops_only_what_no_lock_uses(reread, archive, tmp_
     with store.writer() as adding:
         adding.add(ask(question(1)), 0, Reply("the reply that the lock did not choose"))
         adding.add(seen, 0, Reply("yes"))
-        adding.add_legacy("old", Legacy(Reply("A")))
+        adding.add_entries([legacy_entry("old", Legacy(Reply("A")))])
         for seed in range(1, 5):
             adding.add_image(noise(seed))
     lock_study(store, "one", [1], drawings=[{"source": noise(2).digest, "pixels": noise(3).digest}])

@@ -17,6 +17,7 @@ from reread.store.audit import audit
 from reread.store.canonical import call_key, digest, reply_digest
 from reread.store.checksums import update_checksums
 from reread.store.records import Legacy, Note, Reply, Request, Usage
+from reread.store.writer import legacy_entry
 from tests.support.stores import (
     answer,
     ask,
@@ -42,7 +43,7 @@ def test_a_call_is_kept_whole_and_is_visible_before_and_after_sealing(archive):
         assert store.replies(key) == [reply]
         assert store.pinned(key, reply_digest(reply)) == reply
         assert store.pinned(key, digest(b"another")) is None
-        assert (store.call(key), store.notes(key)) == ((request, 3), [note])
+        assert (store.call(key), store.calls_under(key)[0].notes) == ((request, 3), [note])
         assert list(store.requests()) == [(key, request, 3)]
         assert store.replies(call_key(request, 0)) == []
 
@@ -114,7 +115,7 @@ def test_adding_what_is_there_writes_nothing(archive):
         with archive.public.writer() as adding:
             adding.add_entries([entry(1), entry(1)])
             adding.add_image(noise(1))
-            adding.add_legacy("old", Legacy(Reply("A"), "small", "0.0"))
+            adding.add_entries([legacy_entry("old", Legacy(Reply("A"), "small", "0.0"))])
         return adding.added
 
     assert add_everything() == {"calls": 1, "images": 1, "legacy": 1}

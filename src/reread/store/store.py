@@ -65,11 +65,6 @@ class Store:
         value = self._first("calls", _key_bytes(key), lambda value: digest(value) == reply_digest)
         return self.decode(value, Reply) if value else None
 
-    def notes(self, key: str) -> list[Note]:
-        entries = self.contents.find("calls", Shelf.entries, _key_bytes(key))
-        notes = dict.fromkeys(note for entry in entries for note in entry.notes)
-        return [self.decode(note, Note) for note in notes]
-
     def call(self, key: str) -> tuple[Request, int]:
         subjects = self.contents.find("calls", Shelf.subjects, _key_bytes(key))
         if not subjects:

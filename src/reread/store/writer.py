@@ -115,9 +115,6 @@ class Writer:
                 return
         self.add_entries([image_entry(pixels)])
 
-    def add_legacy(self, old_key: str, legacy: Legacy) -> None:
-        self.add_entries([legacy_entry(old_key, legacy)])
-
     def add_entries(self, entries: Iterable[Entry]) -> None:
         """Adds those that the store lacks, with one fsync at most."""
         mine = list(entries)

@@ -100,7 +100,7 @@ def _say_conflicts(what: str, keys: list[str], store: "Store | None") -> None:
     if store is None:
         return
     for key in keys[:_CONFLICTS_SHOWN]:
-        notes = store.notes(key)[:1] if what == "requests" else []
+        notes = store.calls_under(key)[0].notes[:1] if what == "requests" else []
         labels = [label for n in notes for label in (n.cohort, n.arm, n.case_id, n.condition)]
         say("  ".join(["", key, *filter(None, labels)]))
     if len(keys) > _CONFLICTS_SHOWN:
