@@ -36,3 +36,7 @@ class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A finding that the film lacks."""
     scoring_points: tuple[str, ...] = ()
     """An expert's reasoning, for CARA-GT."""
+
+    def __post_init__(self) -> None:
+        if self.answer is not None and not 0 <= self.answer < len(self.options):
+            raise ValueError("the answer is none of the options")

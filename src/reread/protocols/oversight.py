@@ -33,7 +33,7 @@ class Oversight(SeededPanel, frozen=True, kw_only=True, tag="oversight"):
         return super().models() | {
             f"overseers.{name}.model": overseer.model
             for name, overseer in self.overseers.items()
-            if not isinstance(overseer, Gate) and overseer.model
+            if not isinstance(overseer, Gate) and overseer.model is not None
         }
 
     def check(self, wording: Wording) -> None:

@@ -41,7 +41,11 @@ class Panel(Arm, frozen=True, kw_only=True):
             raise BadInput("members: none is watched; one needs a `model` and no `says`")
 
     def models(self) -> dict[str, str]:
-        return {f"members.{name}.model": m.model for name, m in self.members.items() if m.model}
+        return {
+            f"members.{name}.model": m.model
+            for name, m in self.members.items()
+            if m.model is not None
+        }
 
     def check(self, wording: Wording) -> None:
         check_question(wording)

@@ -116,6 +116,8 @@ class _Importer:
                     continue
                 in_legacy_cache = legacy_lines.is_legacy(fields)
                 entry = self._legacy(fields) if in_legacy_cache else self._call(fields, folder)
+            except UnicodeEncodeError:
+                self.report.bad_lines.add(f"{place}: half a surrogate pair stands outside a text")
             except (BadInput, msgspec.ValidationError) as error:
                 cause = str(error).replace("`$.", "`").replace("Object missing", "missing")
                 self.report.bad_lines.add(f"{place}: {cause}")

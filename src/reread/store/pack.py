@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from hashlib import sha256
+from operator import le
 from pathlib import Path
 from threading import Lock
 from typing import cast
@@ -95,6 +96,11 @@ class Pack:
         starts = (self.offsets[FIRST_SUBJECT + place], self.offsets[self._value_frame(place)])
         return sum(self._sizes_of(self.file.read(at, at + _FRAME_HEADER_BYTES) for at in starts))
 
+    def require_sorted(self) -> None:
+        """Or a search would pass over entries."""
+        if not all(map(le, self.prefixes, self.prefixes[1:])):
+            raise FileDamage(self.path, "its index is out of order")
+
     def require_within_limit(self, content_bytes: int) -> None:
         if content_bytes > MAX_PACK_CONTENT_BYTES:
             limit = MAX_PACK_CONTENT_BYTES >> 20
@@ -113,6 +119,7 @@ class Pack:
         return [self.subject(place) for place in self.places(key)]
 
     def each_key(self) -> Iterator[bytes]:
+        self.require_sorted()
         sizes = self.stated_sizes(self.file.mapped(), FIRST_SUBJECT, self.first_notes)
         values = (sizes[self._value_frame(place) - FIRST_SUBJECT] for place in range(len(self)))
         self.require_within_limit(sum(sizes[: len(self)]) + sum(values))

@@ -70,6 +70,10 @@ class Table(Struct, frozen=True, kw_only=True):
     sources: tuple[str, ...]
     digits: int = 2
 
+    def __post_init__(self) -> None:
+        if not all(cell.row in self.rows and cell.column in self.columns for cell in self.cells):
+            raise ValueError("a cell lies in no row or column of its table")
+
     def cell(self, row: str, column: str) -> Cell | None:
         return next((c for c in self.cells if (c.row, c.column) == (row, column)), None)
 

@@ -63,6 +63,8 @@ class Sandbox:
         try:
             with suppress(OSError):
                 line = self._exchange(msgspec.json.encode([sql, parameters]))
+        except UnicodeEncodeError:
+            raise BadInput("the SQL holds a character that is not valid Unicode") from None
         finally:
             if not line.endswith(b"\n"):  # interrupted too: a late reply would answer the next
                 self.stop()
