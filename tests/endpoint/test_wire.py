@@ -18,6 +18,7 @@ from reread.models.wire.translate import decode_reply, encode_reply
 from reread.store.canonical import reply_digest
 from reread.store.old_keys import old_keys
 from reread.store.pixels import Pixels
+from tests.support.documents import places
 
 GEMINI, OPENAI = "/v1/models/m:generateContent", "/v1/chat/completions"
 PNG = Pixels("L", 16, 16, bytes(range(255, -1, -1))).png()
@@ -133,13 +134,6 @@ REPLIES = [
     ("openai", None, {"choices": [CHOICE], "usage": {"prompt_tokens": 1}, "model": "m"}),
     ("openai", "embeddings", {"data": [{"embedding": [0.5]}, {"embedding": "AACAPw=="}]}),
 ]
-
-
-def places(value):
-    if isinstance(value, dict | list):
-        for name in list(value) if isinstance(value, dict) else range(len(value)):
-            yield value, name
-            yield from places(value[name])
 
 
 def mutated(document, data):

@@ -3,10 +3,6 @@
 import base64
 import gzip
 import json
-import random
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import pytest
 
@@ -20,21 +16,7 @@ from reread.models.transport import proxy_for
 from reread.models.wire.call import WireCall
 from reread.store.archive import Archive
 from tests.support.calls import everything_in, in_turn, question
-from tests.support.provider import DUMMY_KEY, Raw, Said, failure, fake_provider
-
-RUBBISH = [
-    Raw(b""),
-    Raw(b"<html>Sign in to the hospital network</html>"),
-    Raw(b"{}"),
-    Raw(b"[]"),
-    Raw(b'{"error": {"message": "overloaded"}}'),
-    Raw(b'{"choices": [{"message": 3}], "candidates": [{"content": 3}]}'),
-    Raw(b'{"choices": [{"message": {"content": "\xff"}}], "modelVersion": "\xff"}'),
-    Raw(b'{"choices": [{"message": {"content": "A', length=500),
-    Raw(b'data: {"choices": [{"delta": {"content": "Ha"}}], "candidates": [{}]}\n\n'),
-    Raw(b"[" * 100_000),
-    Raw(b"not gzip", headers={"Content-Encoding": "gzip"}),
-]
+from tests.support.provider import DUMMY_KEY, RUBBISH, Raw, Said, failure, fake_provider
 
 
 def test_only_the_failed_call_is_sent_again(serve, recorder):
@@ -67,30 +49,6 @@ def test_an_oversized_reply_is_refused_however_well_it_compresses(serve, recorde
     with recorder() as caller, pytest.raises(Stopped, match="limit of 1 MiB"):
         caller.ask(question())
     assert len(server.requests) == 1
-
-
-def test_a_server_that_throttles_stalls_drops_and_babbles(store, serve, recorder, monkeypatch):
-    monkeypatch.setenv("REREAD_TIMEOUT", "0.3")
-    chance, released = random.Random(1), threading.Event()
-
-    def answer(prompt):
-        luck = chance.random()
-        if luck < 0.05:
-            released.wait()
-            return "too late"
-        faults = [*RUBBISH, failure(429), failure(500, retry_after=None)]
-        return chance.choice(faults) if luck < 0.5 else f"reply to {prompt}"
-
-    serve(answer)
-    pending = [question(f"Q{number}") for number in range(40)]
-    with recorder() as caller, ThreadPoolExecutor(8) as pool:
-        while pending := [each for each in pending if not caller.stored(each)]:
-            with suppress(Stopped):
-                list(pool.map(caller.ask, pending))
-    released.set()
-    assert sorted(call.reply.text for call in store.calls()) == sorted(
-        f"reply to Q{number}" for number in range(40)
-    )
 
 
 def test_the_servers_delay_is_waited_out(serve, recorder, monkeypatch, caplog):

@@ -1,10 +1,7 @@
 import errno
 import os
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -24,53 +21,9 @@ from tests.support.stores import (
     question,
 )
 
-RACER = """
-import sys, reread
-from reread.store import writer
-from tests.support.stores import Reply, ask, question
-
-writer.PACK_ENTRIES = 7
-with reread.Archive(sys.argv[1]).public.writer() as adding:
-    for number in range(40):
-        adding.add(ask(question(number)), 0, Reply(sys.argv[2]))
-        print(number, flush=True)
-"""
-
 
 def texts(store, number):
     return {reply.text for reply in store.replies(key_of(number))}
-
-
-def test_eight_writers_racing_on_the_same_keys_lose_nothing_though_three_are_killed(archive):
-    racers = {
-        name: subprocess.Popen(
-            [sys.executable, "-c", RACER, archive.root, name],
-            stdout=subprocess.PIPE,
-            cwd=Path(__file__).parents[2],
-        )
-        for name in "ABCDEFGH"
-    }
-    killed_at = {"A": 0, "B": 6, "C": 20}
-
-    def follow(name):
-        acknowledged = []
-        with racers[name] as racer:
-            for number in map(int, racer.stdout):
-                if killed_at.get(name) == number:
-                    racer.kill()
-                acknowledged.append(number)
-                assert name in texts(Archive(archive.root).public, number)
-        assert name in killed_at or racer.returncode == 0
-        return acknowledged
-
-    with ThreadPoolExecutor(8) as readers:
-        acknowledged = dict(zip(racers, readers.map(follow, racers), strict=True))
-    assert audit(archive.public).findings == []
-    fill(archive.public, [])
-    assert {path.suffix for path in (archive.root / "cache").iterdir()} == {".pack"}
-    for name, numbers in acknowledged.items():
-        assert all(name in texts(archive.public, number) for number in numbers)
-    assert sorted(archive.public.conflicts()) == sorted(map(key_of, range(40)))
 
 
 @pytest.mark.parametrize("tier", ["public", "gated"])

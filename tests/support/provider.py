@@ -53,6 +53,21 @@ class Raw:
     length: int | None = None
 
 
+RUBBISH = [
+    Raw(b""),
+    Raw(b"<html>Sign in to the hospital network</html>"),
+    Raw(b"{}"),
+    Raw(b"[]"),
+    Raw(b'{"error": {"message": "overloaded"}}'),
+    Raw(b'{"choices": [{"message": 3}], "candidates": [{"content": 3}]}'),
+    Raw(b'{"choices": [{"message": {"content": "\xff"}}], "modelVersion": "\xff"}'),
+    Raw(b'{"choices": [{"message": {"content": "A', length=500),
+    Raw(b'data: {"choices": [{"delta": {"content": "Ha"}}], "candidates": [{}]}\n\n'),
+    Raw(b"[" * 100_000),
+    Raw(b"not gzip", headers={"Content-Encoding": "gzip"}),
+]
+
+
 def failure(status, message="scripted failure", retry_after=0, **error):
     """An HTTP error. By default it asks for no delay, so that retries take no time."""
     body = json.dumps({"error": {"code": status, "message": message, **error}}).encode()
