@@ -18,6 +18,7 @@ from reread.store.canonical import call_key, digest, reply_digest
 from reread.store.checksums import update_checksums
 from reread.store.records import Legacy, Note, Reply, Request, Usage
 from reread.store.writer import legacy_entry
+from tests.support.environments import python_with
 from tests.support.stores import (
     answer,
     ask,
@@ -171,6 +172,15 @@ def test_lookup_takes_a_data_frames_numbers_and_none_for_an_unset_temperature(ar
         adding.add(Request("small", ask("p").messages, {}), 0, Reply("unset"))
     assert archive.lookup("small", "p", np.float64(0.7), np.int64(2)).text == "set"
     assert archive.lookup("small", "p", None).text == "unset"
+
+
+@pytest.mark.environments
+def test_an_archive_opens_under_another_python_with_only_two_libraries(archive, tmp_path):
+    fill(archive.public, range(30))
+    python = python_with(tmp_path, "msgspec", "zstandard==0.23.0", python="3.13")
+    script = "import sys, reread; print(reread.Archive(sys.argv[1]).lookup(*sys.argv[2:]).text)"
+    command = [python, "-c", script, archive.root, "small", question(7)]
+    assert subprocess.check_output(command, text=True).strip() == answer(7)
 
 
 def test_keys_that_share_their_indexed_prefix_stay_apart(archive):
