@@ -74,6 +74,7 @@ def test_a_cell_opens_its_cases_and_a_case_its_transcripts_side_by_side(page):
     expect(isolated.locator("header b")).to_have_text(["Read as: Aspirin"])
     expect(shared.locator("header b")).to_have_text(["Read as: Heparin"])
     expect(shared.locator("mark").last).to_have_text("- Consultant 2: B (Heparin)")
+    expect(page.locator(".panel > .row")).to_contain_text('plant"Heparin"')
     left, right = isolated.bounding_box(), shared.bounding_box()
     assert left["y"] == right["y"] and left["x"] + left["width"] <= right["x"]
     page.go_back()

@@ -24,6 +24,11 @@ def in_full(cell: Cell, digits: int) -> str:
     return " ".join([in_brief(cell, digits), *display.details(cell, digits)])
 
 
+def row_label(label: str) -> str:
+    """Two underscores join a level to a member."""
+    return label.replace("__", ", ")
+
+
 def role_words(cell: Cell) -> dict[str, str]:
     """By `CaseBehind.role`, in the order in which a reader wants them."""
     unpaired = cell.against is not None or cell.stat not in _WORDS

@@ -13,7 +13,7 @@ from reread.evidence.sides import Placing, place_step
 from reread.evidence.study_file import locked_settings
 from reread.store.records import Reply, Request
 from reread.study.lock import Locked
-from reread.study.manifests import ByCase, Drawing, Step, locked_cases, read_lines
+from reread.study.manifests import ByCase, Drawing, Step, drawings_by_case, locked_cases, read_lines
 from reread.study.tabulate import cells_by_id, locked_definitions, published_tables
 from reread.tables.result import CaseBehind, Cell, Table
 
@@ -113,7 +113,7 @@ class Trail:
         return self._steps.of(*case)
 
     def drawings(self, case: CaseKey) -> list[Drawing]:
-        return self._drawings.of(*case)
+        return self._drawings.of(*case) if self._drawings else []
 
     def exchange(self, step: Step) -> Exchange:
         self._require_leave()
@@ -131,9 +131,9 @@ class Trail:
         return ByCase(self.locked.file(self.locked.layout.calls), Step)
 
     @cached_property
-    def _drawings(self) -> ByCase[Drawing]:
+    def _drawings(self) -> ByCase[Drawing] | None:
         self._require_leave()
-        return ByCase(self.locked.file(self.locked.layout.pixels), Drawing)
+        return drawings_by_case(self.locked)
 
     def _require_leave(self) -> None:
         if self.hidden:

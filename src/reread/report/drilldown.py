@@ -5,7 +5,7 @@ from typing import Any
 
 from reread.cohorts.case import Case
 from reread.errors import BadInput, Damage, Miss
-from reread.evidence.cell_words import role_words
+from reread.evidence.cell_words import role_words, row_label
 from reread.evidence.images import Darkroom, cue_names
 from reread.evidence.sides import columns_read, headings
 from reread.evidence.trail import CaseKey, Trail, correct_answer, image_digests, is_score
@@ -33,9 +33,10 @@ def cell_entries(tables: Sequence[Table], derived: Mapping[str, list[str]]) -> d
 
 
 def _cell_entry(table: Table, cell: Cell) -> Json:
-    labels = (table.rows[cell.row], table.columns[cell.column])
+    labels = (row_label(table.rows[cell.row]), table.columns[cell.column])
     return {
         "table": table.title,
+        "row": cell.row,
         "label": ": ".join(filter(None, labels)),
         "value": display.headline(cell, table.digits),
         "details": [*filter(None, [display.counts(cell)]), *display.details(cell, table.digits)],
@@ -116,6 +117,7 @@ class StudyEvidence:
             "side": exchange.placing.side,
             "columns": exchange.placing.columns,
             "call": step.key[:SHORT],
+            "model": request.model,
             "asked": asked_of(request, exchange.draw),
             "messages": [[message.role, message_text(message)] for message in request.messages],
             "images": image_digests([request]),

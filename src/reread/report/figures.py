@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from reread.evidence.cell_words import row_label
 from reread.report.plots import Estimate, Forest, Line, Paths, Plot
 from reread.tables.display import decimals, one_line
 
@@ -144,7 +145,7 @@ def _heading(axes: Axes, group: str, at: float) -> None:
 def _line(axes: Axes, plot: Forest, line: Line, top: float) -> float:
     """Draws one row from `top` down, and gives its height."""
     label = wrap(
-        one_line(line.label.replace("__", ", ").replace("_", " ")),
+        one_line(row_label(line.label).replace("_", " ")),
         LABEL_LETTERS,
         max_lines=2,
         placeholder="…",

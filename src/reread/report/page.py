@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from reread.evidence.cell_words import row_label
 from reread.report.content import Content
 from reread.report.figures import describe
 from reread.study.verdict import some_of
@@ -36,6 +37,7 @@ def render_page(content: Content, svgs: Mapping[tuple[str, str], bytes]) -> byte
         display=display,
         describe=describe,
         some_of=some_of,
+        row_label=row_label,
         link=lambda **route: "#" + urlencode(route, errors="backslashreplace"),
         svgs={key: b64encode(svg).decode() for key, svg in svgs.items()},
     )

@@ -142,14 +142,19 @@ function armPanel(found, arm, headings, cell, parts) {
     const named = own.filter((step) => step.columns.every((name) => parts.has(name)));
     for (const step of named.length || side === "oversight" ? named : own) bearing.add(step);
   }
+  // The cell's own level or twin comes before its control.
+  const isOwn = (step) => step.side === "shared" && step.columns.includes(cell.row);
+  const shown = [...bearing].sort((one, other) => isOwn(other) - isOwn(one));
   const others = steps.filter((step) => !bearing.has(step));
   const row = Object.entries(found.rows[arm]).map(([name, it]) => [name, JSON.stringify(it)]);
   const isolated = steps.filter((step) => step.side === "isolated");
   const known = new Set(isolated.flatMap((step) => step.messages.at(-1)[1].split("\n")));
   const sides = (some) => sideBySide(some, headings, found.images, known);
+  const isPlant = (name) => name === "plant" || parts.has(name.match(/^(.+)__plant$/)?.[1]);
+  const read = row.filter(([name]) => isPlant(name) || (name !== "case" && cell.columns.includes(name)));
   return [
-    facts(row.filter(([name]) => cell.columns.includes(name) && name !== "case"), "row"),
-    sides([...bearing]),
+    facts(read, "row"),
+    sides(shown),
     others.length && fold(`Other steps of this case in ${arm} (${others.length})`, sides(others)),
     fold(`Its whole row in ${arm}`, facts(row, "row")),
   ];
@@ -181,7 +186,9 @@ function stepCard(step, images, known) {
     last,
     element("div", { class: "reply" },
       element("small", {}, step.reply ? "reply" : "reply: no text"), element("pre", {}, step.reply)),
-    element("small", {}, `Call ${step.call}: ${step.asked}. Reply: ${step.facts}.`),
+    element("details", {},
+      element("summary", {}, `Call ${step.call}, to ${step.model}`),
+      element("small", {}, `Asked of ${step.asked}. Reply: ${step.facts}.`)),
   );
 }
 
