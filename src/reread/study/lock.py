@@ -141,7 +141,8 @@ def _inconsistency(lock: Lock, layout: Layout) -> str | None:
         return "it lists a file that is no result of this study"
     if not all(arm.cohort in lock.cohorts for arm in lock.arms.values()):
         return "an arm has a cohort that it does not list"
-    needed = [layout.calls, layout.pixels, *map(layout.cases, lock.cohorts)]
+    needed = [layout.calls, *map(layout.cases, lock.cohorts)]
+    needed += [layout.pixels] if lock.renderer else []
     if not lock.files.keys() >= {*needed, *map(layout.rows, lock.arms)}:
         return "it does not list all of the study's files"
     return None

@@ -34,7 +34,7 @@ class Locking:
             for cohort, arms in job.study.arms_by_cohort.items()
             for arm in arms
         }
-        for file in (self._layout.calls, self._layout.pixels, *map(self._layout.rows, self.arms)):
+        for file in (self._layout.calls, *map(self._layout.rows, self.arms)):
             area.append(file, b"")
         for name, cohort in cohorts.items():
             area.append(self._layout.cases(name), json_lines(cohort.cases))
@@ -43,9 +43,10 @@ class Locking:
 
     def add(self, result: Result) -> None:
         self._area.append(self._layout.calls, json_lines(result.steps))
-        self._area.append(self._layout.pixels, json_lines(result.drawings))
+        if result.drawings:
+            self._area.append(self._layout.pixels, json_lines(result.drawings))
+            self._drew = True
         self._served |= result.served
-        self._drew |= bool(result.drawings)
         for arm, row in result.rows.items():
             self._area.append(self._layout.rows(arm), json_lines([row]))
             self.arms[arm].rows += 1

@@ -72,7 +72,13 @@ def locked_steps(locked: Locked) -> Iterator[Step]:
 
 
 def locked_drawings(locked: Locked) -> Iterator[Drawing]:
-    return read_lines(locked.file(locked.layout.pixels), Drawing)
+    """A study without images has no pixel manifest."""
+    if locked.lock.renderer:
+        yield from read_lines(locked.file(locked.layout.pixels), Drawing)
+
+
+def drawings_by_case(locked: Locked) -> "ByCase[Drawing] | None":
+    return ByCase(locked.file(locked.layout.pixels), Drawing) if locked.lock.renderer else None
 
 
 def locked_cases(locked: Locked, cohort: str) -> Iterator[Case]:

@@ -7,7 +7,7 @@ from reread.cohorts.case import Case
 from reread.study.crew import Crew, SpreadCrew
 from reread.study.job import Result, Task
 from reread.study.lock import Locked
-from reread.study.manifests import ByCase, Drawing, Step
+from reread.study.manifests import ByCase, Step, drawings_by_case
 from reread.study.study import Study
 from reread.study.work import NOT_HARD
 
@@ -19,7 +19,7 @@ class Schedule:
     def __init__(self, study: Study, cases: Cases, locked: Locked | None) -> None:
         self._study, self._cases = study, cases
         self._steps = locked and ByCase(locked.file(locked.layout.calls), Step)
-        self._drawings = locked and ByCase(locked.file(locked.layout.pixels), Drawing)
+        self._drawings = locked and drawings_by_case(locked)
 
     def results(self, crew: Crew | SpreadCrew) -> Iterator[Result]:
         for cohort, arms in self._study.arms_by_cohort.items():
