@@ -7,9 +7,8 @@ from reread.evidence.causes import Tally, request_changes
 from reread.evidence.changes import Difference, changed
 from reread.evidence.study_file import locked_settings, read_settings
 from reread.evidence.trail import Trail
-from reread.store.files import file_digest, inside
 from reread.study.crew import Crew
-from reread.study.inputs import pinned_files
+from reread.study.inputs import pinned_files, state_of
 from reread.study.job import Job, Result
 from reread.study.lock import Locked
 from reread.study.manifests import locked_cases
@@ -27,9 +26,8 @@ def is_edited(locked: Locked, places: Places) -> bool:
 def _changed_inputs(locked: Locked, places: Places) -> Iterator[bool]:
     for name, cohort in locked.lock.cohorts.items():
         if folder := places.folder(locked.archive.root, name, cohort):
-            for relative, pinned in pinned_files(cohort, locked_cases(locked, name)):
-                path = inside(folder, relative)
-                yield path.is_file() and file_digest(path) != pinned
+            for pinned in pinned_files(cohort, locked_cases(locked, name)):
+                yield state_of(folder, *pinned) == "changed"
 
 
 def compare_with_edits(locked: Locked, places: Places, show_gated: bool) -> Difference:

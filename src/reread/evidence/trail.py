@@ -8,12 +8,20 @@ from typing import Any
 from msgspec import Struct
 
 from reread.cohorts.case import Case
-from reread.errors import BadInput, Damage
+from reread.errors import BadInput
 from reread.evidence.sides import Placing, place_step
 from reread.evidence.study_file import locked_settings
 from reread.store.records import Reply, Request
 from reread.study.lock import Locked
-from reread.study.manifests import ByCase, Drawing, Step, drawings_by_case, locked_cases, read_lines
+from reread.study.manifests import (
+    ByCase,
+    Drawing,
+    Step,
+    drawings_by_case,
+    locked_cases,
+    locked_reply,
+    read_lines,
+)
 from reread.study.tabulate import cells_by_id, locked_definitions, published_tables
 from reread.tables.result import CaseBehind, Cell, Table
 
@@ -117,11 +125,7 @@ class Trail:
 
     def exchange(self, step: Step) -> Exchange:
         self._require_leave()
-        reply = self.locked.store.pinned(step.key, step.reply)
-        if reply is None:
-            raise Damage(
-                f"the reply locked for {step.arm}, {step.step} is gone. Run `reread verify`."
-            )
+        reply = locked_reply(self.locked.store, step)
         request, draw = self.locked.store.call(step.key)
         return Exchange(step, place_step(self.protocol(step.arm), step.step), request, draw, reply)
 

@@ -7,11 +7,10 @@ from itertools import islice
 from reread.cara.debates import Debate, Turn
 from reread.cara.settings import Cara
 from reread.cohorts.case import Case
-from reread.errors import BadInput, Damage
-from reread.store.canonical import reply_digest
+from reread.errors import BadInput
 from reread.store.store import Store
 from reread.study.lock import Locked
-from reread.study.manifests import Step, locked_cases, locked_steps
+from reread.study.manifests import Step, locked_cases, locked_reply, locked_steps
 from reread.study.study import read_study
 
 _TURN = re.compile(r"(?:(?P<level>.+)/)?round(?P<round>\d{1,3})/(?P<agent>[^/]+)(?:/attempt\d+)?")
@@ -64,13 +63,6 @@ def _debate(system: str, case: Case, steps: _Discussion, store: Store, keyed: bo
     for (number, agent), step in steps.items():
         # Numbers alone keep agent10 after agent2, as the debate arm orders them.
         name = re.sub(r"^agent(?=\d+$)", "", agent)
-        rounds[number].append(Turn(name, _text(store, step), step.answer))
+        rounds[number].append(Turn(name, locked_reply(store, step).text or "", step.answer))
     correct = case.options[case.answer] if keyed and case.answer is not None else None
     return Debate(case.id, rounds, correct, case.scoring_points, system)
-
-
-def _text(store: Store, step: Step) -> str:
-    for reply in store.replies(step.key):
-        if reply_digest(reply) == step.reply:
-            return reply.text or ""
-    raise Damage(f"the reply locked for {step.arm}, {step.step} is gone. Run `reread verify`.")

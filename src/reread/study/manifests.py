@@ -8,7 +8,10 @@ from msgspec import Struct
 
 from reread.answers.reading import Outcome
 from reread.cohorts.case import Case
+from reread.errors import Damage
 from reread.store.canonical import canonical_json
+from reread.store.records import Reply
+from reread.store.store import Store
 from reread.study.lock import Locked, decode_stored
 
 MAX_LINE_BYTES = 16 << 20
@@ -69,6 +72,12 @@ def read_lines(path: Path, kind: type[T]) -> Iterator[T]:
 
 def locked_steps(locked: Locked) -> Iterator[Step]:
     return read_lines(locked.file(locked.layout.calls), Step)
+
+
+def locked_reply(store: Store, step: Step) -> Reply:
+    if (reply := store.pinned(step.key, step.reply)) is None:
+        raise Damage(f"the reply locked for {step.arm}, {step.step} is gone. Run `reread verify`.")
+    return reply
 
 
 def locked_drawings(locked: Locked) -> Iterator[Drawing]:
