@@ -140,7 +140,7 @@ def everything_stored(root):
     reads = []
     for store in Archive(root).stores:
         for key in {call.key for call in store.calls()}:
-            reads += [(store.tier, method, key) for method in ("replies", "notes", "call")]
+            reads += [(store.tier, method, key) for method in ("replies", "calls_under", "call")]
         for kind, name in (("images", "image"), ("legacy", "legacy")):
             subjects = (json.loads(entry.subject) for entry in store.entries(kind))
             reads += [(store.tier, name, subject[name]) for subject in subjects]

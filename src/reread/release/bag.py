@@ -96,7 +96,7 @@ def _read_manifest(folder: Path, name: str) -> tuple[dict[str, str], str | None]
     if "\r\n" in text:
         return {}, LINE_ENDS_CHANGED
     entries = [_ENTRY.fullmatch(line) for line in text.removesuffix("\n").split("\n")]
-    problem = None if all(entries) else "is not a list of digests and paths"
+    problem = None if all(entries) and text.endswith("\n") else "is not a list of digests and paths"
     return {found[2]: found[1] for found in entries if found}, problem
 
 

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 LOCKS = ".locks"
+MERGING = f"{LOCKS}/merging"
+"""There while a merge has copied some files and not others."""
 IGNORE_EVERYTHING = b"*\n"
 
 

@@ -11,9 +11,9 @@ from reread.store.archive import FOLDERS, Archive
 from reread.store.canonical import digest
 from reread.store.checksums import DESCRIPTION, read_checksums, update_checksums
 from reread.store.contents import CACHE, cache_file, names_in
-from reread.store.files import file_digest, inside, write_atomically
+from reread.store.files import file_digest, inside, unlinked, write_atomically
 from reread.store.housekeeping import require_sound
-from reread.store.locks import store_lock
+from reread.store.locks import MERGING, store_lock
 from reread.store.log import LOG_NAME, read_log
 from reread.store.pack import PACK_NAME
 from reread.store.sealing import pack_log, publish
@@ -42,8 +42,11 @@ def merge(ours: Archive, theirs: Archive, gated: bool) -> list[Merged]:
             if target.root.exists():
                 locks.enter_context(store_lock(target.root))
             _refuse_clashes(target.root, source.root)
+        write_atomically(sign := unlinked(ours.root, MERGING), b"")
         # Gated first: a study's public part says that its gated part is complete.
-        return [_merge_store(*pair) for pair in reversed(pairs)][::-1]
+        merged = [_merge_store(*pair) for pair in reversed(pairs)][::-1]
+        sign.unlink()
+        return merged
 
 
 def in_archive_folders(name: str) -> bool:

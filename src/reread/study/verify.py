@@ -15,6 +15,7 @@ from reread.store.archive import GATED, Archive
 from reread.store.audit import audit
 from reread.store.checksums import CHECKSUMS, inspect_checksums
 from reread.store.files import Astray, composed, inside
+from reread.store.locks import MERGING
 from reread.store.store import Store
 from reread.study.inputs import is_listed, listed_inputs, pinned_files, state_of
 from reread.study.layout import Layout, run_names, study_names
@@ -50,6 +51,8 @@ def verify(
     names = study_names(archive.root)
     killed = {name: None for store in archive.stores for name in unfinished(store.root)}
     resume = [_how_to_finish(name, is_study=name in names) for name in killed]
+    if (archive.root / MERGING).exists():
+        resume.append("A merge was killed or stopped midway; the same `reread merge` finishes it")
     for name in [*names, *run_names(archive.root)]:
         check = _StudyCheck(archive, name, verdict, unreadable, places, show_gated, workers)
         check.run(is_study=name in names)
