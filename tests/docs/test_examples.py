@@ -20,6 +20,7 @@ from tests.support.tables import rows_of, write_rows
 
 NOT_RUN = {
     ("README", "make replay"): "CI runs both, and one of them runs this test",
+    ("all-of-mimic", "python -m bench"): "a benchmark",
     ("check-a-paper", "reread claims agents"): "needs the authors' rows; tests/claims reads them",
     ("command-line", "pip install"): "builds environments; tests/test_install.py does",
     ("format", "cache/KIND"): "a list of files",
@@ -28,6 +29,8 @@ NOT_RUN = {
     ("local-models", "export OPENAI_BASE_URL"): "calls those models",
     ("study-format", "replay/STUDY"): "a list of files",
     ("tables", r"{\def"): "needs TeX",
+    ("use-a-cluster", "pip install"): "needs several machines; tests/cluster starts a local one",
+    ("use-a-cluster", "openssl"): "configures those machines",
 }
 
 FILMS = """

@@ -9,7 +9,13 @@ import pytest
 from reread.cli import main
 from tests.support.manual import PAGES, ROOT, Page
 
-OF_OTHER_PROGRAMS = {"--campaign-seed"}
+OF_OTHER_PROGRAMS = {
+    "--campaign-seed",
+    "--dashboard-address",
+    "--memory-limit",
+    "--no-dashboard",
+    "--protocol",
+}
 _OPTION = re.compile(r"(?<!\S)--?[A-Za-z][\w-]*")
 _SOURCE_FILE = re.compile(r"(\w+/)+\w+\.py")
 

@@ -48,7 +48,7 @@ class Spent(Struct):
     """None where no price was given."""
     saved: float | None = None
     legacy: int = 0
-    """Reused replies that came from a hash-only cache."""
+    """Reused replies that came from a legacy cache."""
     legacy_repeats: int = 0
     """Those of them that stood in for a later draw, and so are no fresh sample."""
 

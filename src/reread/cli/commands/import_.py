@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _CONFLICTS_SHOWN = 10
 
 
-@click.command("import", short_help="Add call logs, or hash-only caches, to the archive.")
+@click.command("import", short_help="Add call logs, or legacy caches, to the archive.")
 @click.argument(
     "files", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True, path_type=Path)
 )
@@ -40,7 +40,7 @@ def command(
     show_gated: bool,
     as_json: bool,
 ) -> None:
-    """Add call logs, or hash-only caches, to the archive. Importing twice adds nothing.
+    """Add call logs, or legacy caches, to the archive. Importing twice adds nothing.
 
     A log has a JSON object on each line, with model, prompt and response (may be null), and
     optionally temperature (0 if absent), draw, image (a path relative to the log), reading, and

@@ -14,7 +14,7 @@ _NOUNS = {"calls": "replies", "images": "images", "legacy": "legacy replies"}
 @click.command("prune", short_help="Say what no lock uses; with --yes, drop it.")
 @click.option("--yes", is_flag=True, help="Drop them. This cannot be undone.")
 @click.option("--gated", is_flag=True, help="Prune the gated store, not the public one.")
-@click.option("--legacy", is_flag=True, help="Drop the replies from hash-only caches too.")
+@click.option("--legacy", is_flag=True, help="Drop the replies from legacy caches too.")
 @options.as_json
 @click.pass_obj
 def command(root: Path, yes: bool, gated: bool, legacy: bool, as_json: bool) -> None:
