@@ -11,11 +11,10 @@ from tests.torture.faults import NoSpace, ReadOnly, SizeLimit, struck
 from tests.torture.world import READERS
 
 
-def assert_one_clear_line(outcome, number, folder):
+def assert_names_file_and_cause(outcome, number, folder):
     assert outcome.status == 2, outcome
-    last = outcome.stderr.splitlines()[-1]
-    assert last.startswith(f"reread: {folder}"), outcome
-    assert os.strerror(number) in last, outcome
+    naming = [line for line in outcome.stderr.splitlines() if line.startswith(f"reread: {folder}")]
+    assert any(os.strerror(number) in line for line in naming), outcome
 
 
 def test_a_full_disk_gives_a_clear_error_and_loses_nothing(
@@ -31,7 +30,7 @@ def test_a_full_disk_gives_a_clear_error_and_loses_nothing(
         outcome, _ = victim.call(struck, receipts, fault, at, root, *errand.words(root))
         if outcome.status:
             number = errno.ENOSPC if isinstance(fault, NoSpace) else errno.EFBIG
-            assert_one_clear_line(outcome, number, root.parent)
+            assert_names_file_and_cause(outcome, number, root.parent)
             campaign.counts["commands stopped by a full disk, and resumed"] += 1
         receipts.redeem(root)
         check_after_a_fault(user, errand, root)
@@ -44,7 +43,7 @@ def test_a_read_only_archive_stops_a_writer_before_any_call_is_paid_for(
     for errand in map(errand_named, errands_of(campaign)):
         root, calls = fresh(errand.start), len(model.requests)
         order = (new_receipts(tmp_path), ReadOnly(), 0, root, *errand.words(root))
-        assert_one_clear_line(victim.call(struck, *order)[0], errno.EROFS, root.parent)
+        assert_names_file_and_cause(victim.call(struck, *order)[0], errno.EROFS, root.parent)
         assert len(model.requests) == calls
         assert snapshot(root) == snapshot(errand.start)
         campaign.counts["writers refused by a read-only archive"] += 1

@@ -53,6 +53,9 @@ class Session:
         except RereadError as error:
             self.refuse(error, key)
             raise
+        except OSError as error:  # The archive is full, or read-only.
+            self.refuse(refusal := BadInput(f"{error.filename}: {error.strerror}"), key)
+            raise refusal from None
         self.problems.pop(key, None)
         self.used[key] = reply_digest(reply)
         return reply
