@@ -29,7 +29,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 torture: .venv/.dev
-	$(BIN)/pytest tests/torture --full-campaign
+	$(BIN)/pytest tests/torture --full-campaign --numprocesses auto
 
 bench: .venv/.dev .venv-bench/.bench .venv-cara/.cara
 	$(BIN)/python -m compileall -q src

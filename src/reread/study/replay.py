@@ -59,8 +59,9 @@ def replay_rows(locked: Locked, verdict: Verdict, terms: ReplayTerms) -> None:
         rows = {arm: stack.enter_context(p.open("rb")) for arm, p in locked.rows_files().items()}
         comparison = _Comparison(locked, terms, schedule, rows)
         workers = stack.enter_context(open_workers(terms.scheduler, heavy, job.needs))
-        for result in schedule.results(stack.enter_context(open_crew(job, workers))):
-            comparison.add(result)
+        with open_crew(job, workers) as crew:
+            for result in schedule.results(crew):
+                comparison.add(result)
         comparison.conclude(verdict)
 
 
