@@ -148,7 +148,7 @@ def _on_any_archive(bench: Bench) -> Iterator[Row]:
 
 
 def _lookups(bench: Bench) -> str:
-    """Keys from all over the store, each reply read and checked."""
+    """Keys from all over the store, each reply read and checked. The best of five passes."""
     store = Archive(bench.root).gated
     shelf = store.contents.current("calls")
     keys = [pack.key(place).hex() for pack in shelf.packs for place in range(0, len(pack), 7)]

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from reread.errors import BadInput
 from reread.schema import not_one_of
 from reread.tables.sandbox import SANDBOX, OverLimit, Result
@@ -14,6 +16,11 @@ from reread.tables.spec import quoted
 from reread.tables.sql_check import sources_read
 
 BEYOND_64_BITS = re.compile(r": ?\d{19}")  # such as a hashed id, which must not load as NULL
+
+ROWS_PER_PIECE = 2000
+"""As one parameter, 100 MB of rows overran the limits of the SQL process."""
+INCOMING = '" incoming rows"'
+SPLIT = """from_json($1, '["JSON"]')"""
 
 ReadSource = Callable[[str], str]
 """From a source's name to its rows, as a JSON array of objects."""
@@ -53,7 +60,11 @@ class Database:
     def _load(self, name: str) -> list[str]:
         rows = self._read(name)
         try:
-            shape = json.loads(SANDBOX.execute("SELECT json_structure(?)", rows).rows[0][0])[0]
+            SANDBOX.execute(f"CREATE OR REPLACE TABLE {INCOMING} (text JSON)")
+            for piece in _pieces(rows):
+                SANDBOX.execute(f"INSERT INTO {INCOMING} SELECT unnest({SPLIT})", piece)
+            found = SANDBOX.execute(f"SELECT json_group_structure(text) FROM {INCOMING}").rows[0][0]
+            shape = json.loads(found) if found else "NULL"
         except OverLimit:
             raise
         except BadInput:
@@ -64,13 +75,13 @@ class Database:
             raise BadInput(f"{name}: every row must be a JSON object")
         if len({column.lower() for column in shape}) < len(shape):
             raise BadInput(f"{name}: two columns have names that differ only in letter case")
-        # Given the rows directly, the planner folds them into a constant, which is far slower.
         create = (
             f"CREATE TABLE {quoted(name)} AS "
-            "SELECT unnest(from_json(text, $2), max_depth := 2) FROM (SELECT $1 AS text)"
+            f"SELECT unnest(from_json(text, $1), max_depth := 1) FROM {INCOMING}"
         )
         integer = "HUGEINT" if BEYOND_64_BITS.search(rows) else "BIGINT"
-        SANDBOX.execute(create, rows, json.dumps([_signed(shape, integer)]))
+        SANDBOX.execute(create, json.dumps(_signed(shape, integer)))
+        SANDBOX.execute(f"DROP TABLE {INCOMING}")
         return list(shape)
 
     def drop_all(self) -> None:
@@ -80,6 +91,16 @@ class Database:
 
 def about(sources: Collection[str], error: BadInput) -> BadInput:
     return type(error)(f"{' and '.join(sources)}: {error}") if sources else error
+
+
+def _pieces(rows: str) -> Iterator[str]:
+    try:
+        each = msgspec.json.decode(rows, type=list[msgspec.Raw])
+    except (msgspec.DecodeError, RecursionError):
+        yield rows  # DuckDB also reads NaN, and refuses what is no JSON at all.
+        return
+    for start in range(0, len(each), ROWS_PER_PIECE):
+        yield msgspec.json.encode(each[start : start + ROWS_PER_PIECE]).decode()
 
 
 def _signed(shape: Any, integer: str) -> Any:
