@@ -29,6 +29,11 @@ def no_real_provider(monkeypatch):
             monkeypatch.delenv(name)
 
 
+@pytest.fixture(autouse=True)
+def one_terminal_width(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
+
+
 @pytest.fixture(scope="session")
 def reread():
     """Runs the command line in process, and checks its exit status."""

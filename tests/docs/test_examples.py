@@ -146,7 +146,6 @@ def to_run(page):
 def reader(reread, tmp_path, monkeypatch):
     (tmp_path / "here").mkdir()
     monkeypatch.chdir(tmp_path / "here")
-    monkeypatch.setenv("COLUMNS", "100")
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     ScriptedScorers(monkeypatch)
     with fake_provider(scripted) as server:
