@@ -84,9 +84,10 @@ def _cost(command: Sequence[object], out: Path, environment: Mapping[str, str]) 
         wall = time.perf_counter() - start
         if process.returncode:
             errors.seek(0)
-            raise click.ClickException(
-                f"{command[5:]} ended in {process.returncode}: {errors.read()}"
-            )
+            said = errors.read()
+            if process.returncode == 2 and "limit" in said:
+                return "refused: past a stated limit"
+            raise click.ClickException(f"{command[5:]} ended in {process.returncode}: {said}")
     # The system's count is exact, but leaves out a process that its parent did not wait for.
     busy = max(sum(cpu.values()), sum(os.times()[2:4]) - sum(before[2:4]))
     return f"{wall:.1f} s ({busy:.1f}), {peak / 1e6:,.0f} MB"
