@@ -145,3 +145,12 @@ def test_a_lock_of_a_later_format_is_refused_by_name(recorded, reread):
     lock.write_bytes(lock.read_bytes().replace(b'"format": 1', b'"format": 2'))
     update_checksums(recorded, {"replay/trial/study.lock": file_digest(lock)})
     assert "format 2" in reread("-C", recorded, "replay", status=2).stderr
+
+
+def test_processes_find_what_threads_find(recorded, reread, monkeypatch):
+    (pack,) = (recorded / "cache").glob("calls-*")
+    pack.chmod(0o644)
+    DAMAGE["flipped"](pack, pack.read_bytes())
+    by_threads = findings(reread, recorded)
+    monkeypatch.setattr("reread.store.audit._BYTES_WORTH_PROCESSES", 0)
+    assert findings(reread, recorded) == by_threads

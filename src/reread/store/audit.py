@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ from reread.store.pack import PACK_NAME
 from reread.store.pack_check import check_pack
 from reread.store.pack_file import FileDamage
 from reread.store.store import Store
+
+_BYTES_WORTH_PROCESSES = 32 << 20
 
 Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 """Like `map`. The function and its arguments can be pickled, so a cluster can do the work."""
@@ -57,6 +60,15 @@ def audit(store: Store, spread: Spread | None = None) -> Audit:
             return report
 
 
+def worth_processes(stores: Iterable[Store]) -> bool:
+    """Threads spend much of a large audit waiting for the interpreter's lock."""
+    size = 0
+    for pack in (pack for store in stores for pack in store.root.glob(f"{CACHE}/*.pack")):
+        with suppress(OSError):  # The audit reports it.
+            size += pack.stat().st_size
+    return size > _BYTES_WORTH_PROCESSES
+
+
 def _pack_names(root: Path) -> set[str]:
     return {name for name in _names(root, inspect_checksums(root)[0]) if name.endswith(".pack")}
 
@@ -71,9 +83,9 @@ def _audit_once(store: Store, spread: Spread | None) -> Audit:
     names = _names(store.root, listed)
     files = [_File(store.root, name, listed.get(name)) for name in sorted(names)]
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
-        checking = (spread or threads.map)(_check, files)
-        conflicts = _conflicts(store)
-        parts = [_check_manifest(listed, problem), *checking]
+        comparing = threads.submit(_conflicts, store)
+        parts = [_check_manifest(listed, problem), *(spread or threads.map)(_check, files)]
+    conflicts = comparing.result()
     counts = Counter(
         dict.fromkeys(["files", "bytes", "decoded_bytes", "calls", "images", "legacy"], 0)
     )
