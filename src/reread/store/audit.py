@@ -84,7 +84,7 @@ def _audit_once(store: Store, spread: Spread | None) -> Audit:
     files = [_File(store.root, name, listed.get(name)) for name in sorted(names)]
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
         comparing = threads.submit(_conflicts, store)
-        parts = [_check_manifest(listed, problem), *(spread or threads.map)(_check, files)]
+        parts = [_check_manifest(store, listed, problem), *(spread or threads.map)(_check, files)]
     conflicts = comparing.result()
     counts = Counter(
         dict.fromkeys(["files", "bytes", "decoded_bytes", "calls", "images", "legacy"], 0)
@@ -99,12 +99,21 @@ def _audit_once(store: Store, spread: Spread | None) -> Audit:
     )
 
 
-def _check_manifest(listed: Mapping[str, str], problem: str | None) -> Audit:
+def _check_manifest(store: Store, listed: Mapping[str, str], problem: str | None) -> Audit:
     if problem:
         return Audit([Finding(CHECKSUMS, problem)])
     if DESCRIPTION not in listed and any(name.startswith(f"{CACHE}/") for name in listed):
         return Audit([Finding(CHECKSUMS, f"does not list {DESCRIPTION}")])
+    if _is_of_the_other_tier(store, listed):
+        return Audit([Finding(CHECKSUMS, "is the list of the archive's other tier")])
     return Audit()
+
+
+def _is_of_the_other_tier(store: Store, listed: Mapping[str, str]) -> bool:
+    """Only a gated store lists its .gitignore, and it does so before it holds anything."""
+    if ".gitignore" in listed:
+        return not store.gated
+    return store.gated and len(listed) > 1 and (store.root / ".gitignore").exists()
 
 
 def _conflicts(store: Store) -> Audit:

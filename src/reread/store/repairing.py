@@ -89,7 +89,8 @@ class _Mender:
         pack = PACK_NAME.fullmatch(name.removeprefix(f"{CACHE}/"))
         expected = self._listed.get(name) or (pack and pack[2])
         # An input file may be anywhere, but no list is trusted to name git's own files.
-        allowed = in_archive_folders(name) or (self._own_list and "/." not in f"/{name}")
+        trusted = self._own_list or name.startswith("releases/")
+        allowed = in_archive_folders(name) or (trusted and "/." not in f"/{name}")
         if not (self._copy and expected and allowed):
             return False
         try:
