@@ -87,7 +87,7 @@ class _Mender:
 
     def restore(self, name: str) -> bool:
         pack = PACK_NAME.fullmatch(name.removeprefix(f"{CACHE}/"))
-        expected = self._listed.get(name) or (pack and pack[2])
+        expected = self._listed.get(name) or (pack and pack[2]) or self._sound_log(name)
         # An input file may be anywhere, but no list is trusted to name git's own files.
         trusted = self._own_list or name.startswith("releases/")
         allowed = in_archive_folders(name) or (trusted and "/." not in f"/{name}")
@@ -101,6 +101,17 @@ class _Mender:
         except BadInput:
             return False
         return True
+
+    def _sound_log(self, name: str) -> str | None:
+        """No list names a log. It only grows, so a sound copy that is no shorter holds it all."""
+        file = name.removeprefix(f"{CACHE}/")
+        if self._copy and LOG_NAME.fullmatch(file):
+            with suppress(BadInput, Damage, OSError):
+                ours, theirs = cache_file(self._root, file), cache_file(self._copy, file)
+                log = read_log(theirs)
+                if not (log.problem or log.torn) and theirs.stat().st_size >= ours.stat().st_size:
+                    return file_digest(theirs)
+        return None
 
     def clear_from_cache(self, name: str, salvage: bool) -> None:
         folder, _, file = name.partition("/")
