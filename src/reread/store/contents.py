@@ -160,7 +160,7 @@ def cache_file(root: Path, name: str) -> Path:
         path = inside(root, f"{CACHE}/{name}")
     except BadInput:
         raise FileDamage(root / CACHE / name, "is a link that leads outside the archive") from None
-    if not path.is_file() and path.exists():
+    if not path.is_file() and os.path.lexists(path):
         raise FileDamage(path, "is not a plain file")
     return path
 
@@ -176,6 +176,6 @@ def names_in(folder: str | Path) -> list[str]:
 def _stamp(path: str) -> _Stamp:
     try:
         status = os.stat(path)  # noqa: PTH116
-    except (FileNotFoundError, NotADirectoryError):
+    except OSError:  # Absent, or unreadable, which loading it reports.
         return None
     return status.st_ino, status.st_size, status.st_mtime_ns
