@@ -6,6 +6,7 @@ from collections.abc import Callable
 from reread.errors import Damage
 from reread.store.archive import Archive
 from reread.study.lock import GatedStoreAbsent, Locked, open_lock
+from reread.study.lock_audit import lock_findings
 from reread.study.tabulate import (
     TABLE_FILES,
     cells_by_id,
@@ -14,7 +15,6 @@ from reread.study.tabulate import (
     rebuild_tables,
 )
 from reread.study.verdict import Claim, ClaimName, Finding, Verdict, counted
-from reread.study.verify import lock_findings
 from reread.tables.result import Table
 from reread.tables.sandbox import SANDBOX
 
