@@ -1,33 +1,33 @@
 """Recording from a slow loopback server, and replaying a script beside vcrpy."""
 
 import asyncio
+import json
 import multiprocessing
 import os
 import socket
 import sys
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
+from urllib.request import urlopen
 
 from aiohttp import web
 
 from bench.timing import Result, command_seconds, peer_python, run
-from reread.models.caller import Caller
-from reread.models.live import Live, Provider
 from reread.store.archive import create_archive
-from reread.store.records import Request, user_message
+from reread.study.scaffold import init_archive
+from tests.support.studies import ALONE, MODEL, QUESTIONS, write_questions, write_study
 
 LATENCY = 0.1
 IN_FLIGHT = 64
 RECORDED_CALLS = IN_FLIGHT * 60
 REPLAYED_CALLS = 200
 VIGNETTE = "A patient presents with fever, cough and a new opacity at the right base. " * 14
-ANSWER = "The findings fit a lobar pneumonia. " * 20
+ANSWER = "The findings fit a lobar pneumonia. " * 20 + "\nAnswer: A"
 BODIES = {
     "gemini": {"candidates": [{"content": {"parts": [{"text": ANSWER}]}, "finishReason": "STOP"}]},
     "openai": {"choices": [{"index": 0, "message": {"content": ANSWER}, "finish_reason": "stop"}]},
@@ -35,7 +35,7 @@ BODIES = {
 
 # It uses no SDK, so that the endpoint is measured and not the client.
 FLOOD = f"""
-import asyncio, os, time, aiohttp
+import asyncio, os, aiohttp
 
 async def keep_asking(session, numbers):
     for number in numbers:
@@ -47,10 +47,8 @@ async def keep_asking(session, numbers):
 async def main():
     key = {{"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}}
     async with aiohttp.ClientSession(headers=key, raise_for_status=True) as session:
-        await keep_asking(session, [-1])
-        numbers, start = iter(range({RECORDED_CALLS})), time.perf_counter()
+        numbers = iter(range({RECORDED_CALLS}))
         await asyncio.gather(*(keep_asking(session, numbers) for _ in range({IN_FLIGHT})))
-        print(time.perf_counter() - start)
 
 asyncio.run(main())
 """
@@ -75,32 +73,35 @@ with vcr.use_cassette(cassette, record_mode=mode, match_on=["method", "uri", "bo
 def measure() -> list[Result]:
     with TemporaryDirectory() as name:
         folder = Path(name)
-        with _provider(LATENCY):
-            seconds = {
-                "Gemini": _record(folder / "gemini", "gemini"),
-                "OpenAI-compatible": _record(folder / "openai", "openai"),
-                "through `exec`": float(run([*_exec(folder / "exec", "--record"), "-c", FLOOD])),
-            }
-        limit = IN_FLIGHT / LATENCY
+        commands = {
+            "`run`, Gemini": _run(folder / "gemini", "gemini"),
+            "`run`, OpenAI-compatible": _run(folder / "openai", "openai"),
+            "`exec`": [*_exec(folder / "exec", "--record"), "-c", FLOOD],
+        }
         recording = [
-            Result(f"Recording, {how}", RECORDED_CALLS / taken, "The limit", limit, "/s", 0.9)
-            for how, taken in seconds.items()
+            Result(f"Recording: {how}", _rate(command), "The limit", IN_FLIGHT / LATENCY, "/s", 0.9)
+            for how, command in commands.items()
         ]
         return [*recording, _replay_beside_vcrpy(folder)]
 
 
-def _record(root: Path, provider: Provider) -> float:
-    requests = [
-        Request("m", [user_message(f"{number}. {VIGNETTE}")], {"temperature": 0})
-        for number in range(RECORDED_CALLS + 1)
-    ]
-    live = Live(providers={("m", None): provider}, concurrency=IN_FLIGHT)
-    store = create_archive(root, public=True).public
-    with Caller(store, live) as caller, ThreadPoolExecutor(IN_FLIGHT) as pool:
-        caller.ask(requests.pop())  # Imports the SDK.
-        start = time.perf_counter()
-        list(pool.map(caller.ask, requests))
-        return time.perf_counter() - start
+def _rate(command: list[object]) -> float:
+    """As the provider sees it, from the first request to the last reply."""
+    with _provider(LATENCY):
+        run(command)
+        with urlopen(os.environ["OPENAI_BASE_URL"]) as reply:
+            calls, seconds = json.load(reply)
+    if calls != RECORDED_CALLS:
+        raise AssertionError(f"{calls} calls were made")
+    return calls / seconds
+
+
+def _run(root: Path, provider: str) -> list[object]:
+    init_archive(root, example=False, template=None, public=True)
+    write_questions(root / "cases.csv", RECORDED_CALLS)
+    questions = QUESTIONS.format(path="cases.csv").replace("One letter.", VIGNETTE)
+    write_study(root, MODEL.format(provider=provider) + questions + ALONE)
+    return [sys.executable, "-m", "reread", "-C", root, "run", "trial", "--concurrency", IN_FLIGHT]
 
 
 def _replay_beside_vcrpy(folder: Path) -> Result:
@@ -145,10 +146,17 @@ def _provider(latency: float) -> Iterator[BaseProcess]:
 
 def _serve(listener: socket.socket, latency: float) -> None:
     async def answer(request: web.Request) -> web.Response:
+        moments.append(time.perf_counter())
         await request.read()
         await asyncio.sleep(latency)
+        moments.append(time.perf_counter())
         return web.json_response(BODIES["gemini" if "/models/" in request.path else "openai"])
 
+    async def tally(_: web.Request) -> web.Response:
+        return web.json_response([len(moments) // 2, moments[-1] - moments[0]])
+
+    moments: list[float] = []
     app = web.Application()
+    app.router.add_get("/", tally)
     app.router.add_post("/{path:.*}", answer)
     web.run_app(app, sock=listener, print=None, access_log=None)

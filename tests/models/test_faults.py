@@ -53,7 +53,11 @@ def test_an_oversized_reply_is_refused_however_well_it_compresses(serve, recorde
 
 def test_the_servers_delay_is_waited_out(serve, recorder, monkeypatch, caplog):
     waits = []
-    monkeypatch.setattr(upstream.Upstream, "_sleep", lambda _, seconds: waits.append(seconds))
+
+    async def note(_, seconds):
+        waits.append(seconds)
+
+    monkeypatch.setattr(upstream.Upstream, "_sleep", note)
     serve(in_turn(failure(429, retry_after=None, details=[{"retryDelay": "7s"}]), "A"))
     with recorder() as caller:
         assert caller.ask(question()).text == "A"

@@ -82,6 +82,13 @@ def test_canonical_json_is_one_line_that_decodes_to_itself(value):
     assert canonical_json(json.loads(json.dumps(value))) == data
 
 
+@given(st.dictionaries(st.text(), st.text() | st.integers() | st.floats(1e-300, 0.9)))
+def test_canonical_json_is_spelt_as_pythons_json_spells_it(value):
+    spelt = json.dumps(value, ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode()
+    assert canonical_json(value) == spelt
+    assert canonical_json([value, "\ud83e"]) == b'[%s,"\\ud83e"]' % spelt
+
+
 def test_half_a_surrogate_pair_is_escaped_and_two_halves_join():
     assert canonical_json("a\ud83e") == b'"a\\ud83e"'
     assert decode_json(b'{"text":"a\\ud83e"}', Reply).text == "a\ud83e"

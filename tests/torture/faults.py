@@ -97,7 +97,7 @@ class _Watch:
     def __init__(self):
         self.folder = None
         sys.addaudithook(self._hear)
-        sync, add = os.fsync, Writer.add_entries
+        sync, add = os.fsync, Writer._commit
 
         def watched_sync(descriptor):
             if self.folder:
@@ -105,13 +105,12 @@ class _Watch:
             sync(descriptor)
 
         def watched_add(adding, entries):
-            entries = list(entries)
             add(adding, entries)
             # A credentialed release fills a store of its own, which promises nobody anything yet.
             if tier := self._tiers.get(adding._store.root):
                 self.receipts.write(tier, entries)
 
-        os.fsync, Writer.add_entries = watched_sync, watched_add
+        os.fsync, Writer._commit = watched_sync, watched_add
 
     def begin(self, root, receipts, fault, at):
         self.receipts, self._tiers = receipts, {root: "public", root / "gated": "gated"}

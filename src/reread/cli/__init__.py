@@ -1,5 +1,6 @@
 """The command line: finds the commands, and turns errors into messages and exit statuses."""
 
+import gc
 import io
 import pkgutil
 import sys
@@ -76,6 +77,8 @@ def main(ctx: click.Context, root: Path) -> None:
       reread -C DIR run starter      with OPENAI_BASE_URL set to your model's server
     """
     ctx.obj = root
+    # At its default of 700 the collector takes a tenth of a long command, and finds little.
+    gc.set_threshold(20_000)
     # Tables are drawn with characters that the code page of a Windows pipe lacks.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")

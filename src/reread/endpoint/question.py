@@ -1,5 +1,9 @@
 """A script's HTTP request, as the store knows it."""
 
+import asyncio
+from collections.abc import Callable
+from typing import TypeVar
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -15,6 +19,10 @@ from reread.store.records import Request
 MAX_REQUEST_BYTES = 64 << 20
 MAX_DECODED_IMAGE_BYTES = 256 << 20
 """For all the images of one request together."""
+SMALL_REQUEST_BYTES = 32 << 10
+"""Below this, handing a request to a thread costs more than the work on it."""
+
+T = TypeVar("T")
 
 
 class Question(Struct, frozen=True):
@@ -23,6 +31,12 @@ class Question(Struct, frozen=True):
     images: dict[str, Pixels]
     identity: str
     """The key of its first draw, which its repeats share."""
+    size: int
+    """In bytes, as it was sent."""
+
+
+async def off_loop_if_large(size: int, work: Callable[[], T]) -> T:
+    return work() if size < SMALL_REQUEST_BYTES else await asyncio.to_thread(work)
 
 
 def read_question(path: str, body: bytes, deployment: str | None) -> Question:
@@ -46,6 +60,6 @@ def read_question(path: str, body: bytes, deployment: str | None) -> Question:
             raise BadInput(
                 f"without its images it is over the limit of {MAX_RECORD_BYTES >> 20} MiB"
             )
-        return Question(wire, request, images, digest(identity))
+        return Question(wire, request, images, digest(identity), len(body))
     except (ValueError, BadInput) as error:
         raise BadInput(f"a request cannot be archived: {error}") from None

@@ -1,33 +1,22 @@
 """The HTTP side: loopback only, and only for callers that hold this run's token."""
 
-import asyncio
 import secrets
 import socket
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from http import HTTPStatus
-from typing import TypeVar
 
 from aiohttp import web
 from msgspec import Struct
 
-from reread.endpoint.draws import Draws
-from reread.endpoint.question import MAX_REQUEST_BYTES, read_question
+from reread.endpoint.question import MAX_REQUEST_BYTES, off_loop_if_large, read_question
 from reread.endpoint.routes import Unsupported, check_supported
 from reread.endpoint.session import Session
 from reread.errors import BadInput, Miss, RereadError
-from reread.models.background import BackgroundLoop
+from reread.models.background import Turnstile
 from reread.models.failures import Refused
 from reread.models.wire.translate import encode_reply
-
-THREADS = 256
-"""Started as needed. Most of them wait on a provider."""
-SMALL_REQUEST_BYTES = 32 << 10
-"""Below this, handing a request to a thread costs more than reading and replaying it."""
-
-T = TypeVar("T")
 
 
 class Address(Struct, frozen=True):
@@ -37,28 +26,26 @@ class Address(Struct, frozen=True):
 
 @contextmanager
 def serving(session: Session, port: int = 0) -> Iterator[Address]:
-    """Serves from another thread. On exit, calls in flight finish and are stored."""
+    """Serves from the loop that makes the calls. On exit, calls in flight finish and are stored."""
     token = f"reread-{secrets.token_hex(24)}"
-    with (
-        socket.create_server(("127.0.0.1", port)) as listener,
-        closing(BackgroundLoop()) as loop,
-        ThreadPoolExecutor(THREADS) as threads,
-    ):
-        runner = loop.run(_Endpoint(session, token, threads).start(listener))
+    loop = session.callers[0].loop
+    with socket.create_server(("127.0.0.1", port)) as listener:
+        endpoint = _Endpoint(session, token)
+        runner = loop.run(endpoint.start(listener))
         try:
             yield Address(f"http://127.0.0.1:{listener.getsockname()[1]}", token)
         finally:
             for caller in session.callers:
                 caller.stop()
             loop.run(runner.cleanup())
+            loop.run(session.finish())
 
 
 class _Endpoint:
-    def __init__(self, session: Session, token: str, threads: ThreadPoolExecutor) -> None:
+    def __init__(self, session: Session, token: str) -> None:
         self._session = session
         self._token = token.encode()
-        self._threads = threads
-        self._draws = Draws()
+        self._turnstile = Turnstile()
 
     async def start(self, listener: socket.socket) -> web.AppRunner:
         app = web.Application(client_max_size=MAX_REQUEST_BYTES)
@@ -91,21 +78,16 @@ class _Endpoint:
 
     async def _answer(self, request: web.Request) -> web.Response:
         session, body = self._session, await request.read()
-        small = len(body) < SMALL_REQUEST_BYTES
+        await self._turnstile.enter()
         try:
             read = partial(read_question, request.path, body, session.deployment)
-            question = read() if small else await self._in_thread(read)
+            question = await off_loop_if_large(len(body), read)
         except BadInput as error:
             session.refuse(error)
             raise
-        with self._draws.next(question.identity) as draw:
-            answer = partial(session.answer, question, draw)
-            reply = answer() if small and not session.records else await self._in_thread(answer)
+        reply = await session.answer(question)
         kind = "text/event-stream" if question.wire.stream else "application/json"
         return web.Response(text=encode_reply(question.wire, reply), content_type=kind)
-
-    async def _in_thread(self, work: Callable[[], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
     def _holds_token(self, request: web.Request) -> bool:
         offered = (

@@ -1,10 +1,13 @@
 """One run of a program against the archive: answers its calls, and remembers how each went."""
 
-import threading
+import asyncio
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from copy import copy
+from functools import partial
 
-from reread.endpoint.question import Question
+from reread.endpoint.draws import Draws
+from reread.endpoint.question import Question, off_loop_if_large
 from reread.errors import BadInput, Conflict, Miss, RereadError
 from reread.models.caller import Caller
 from reread.models.miss import explain_miss
@@ -17,7 +20,7 @@ MAX_EXPLAINED_MISSES = 3
 
 
 class Session:
-    """Thread-safe. `pins` maps the keys of a locked run to the digests of their replies."""
+    """Used on its first caller's loop. `pins` gives the digest of each locked reply, by key."""
 
     def __init__(
         self,
@@ -40,12 +43,31 @@ class Session:
         self._pins = pins
         self._chosen = tuple(chosen)
         self.show_text = show_text
-        self._explanations = threading.Semaphore(MAX_EXPLAINED_MISSES)
+        self._explanations_left = MAX_EXPLAINED_MISSES
+        self._draws = Draws()
+        self._under_way: dict[str, asyncio.Task[Reply]] = {}
 
-    def answer(self, question: Question, draw: int) -> Reply:
-        key = call_key(question.request, draw) if draw else question.identity
+    async def answer(self, question: Question) -> Reply:
+        """A call outlives a client that gives up on it, and that client's retry joins it."""
+        with self._draws.next(question.identity) as draw:
+            key = call_key(question.request, draw) if draw else question.identity
+            if (call := self._under_way.get(key)) is None:
+                call = self._under_way[key] = asyncio.create_task(self._answer(question, draw, key))
+                call.add_done_callback(partial(self._forget, key))
+            await asyncio.wait([call])
+            return call.result()
+
+    async def finish(self) -> None:
+        await asyncio.gather(*self._under_way.values(), return_exceptions=True)
+
+    def _forget(self, key: str, call: asyncio.Task[Reply]) -> None:
+        del self._under_way[key]
+        if not call.cancelled():
+            call.exception()  # Or asyncio would log it, if its client has gone.
+
+    async def _answer(self, question: Question, draw: int, key: str) -> Reply:
         try:
-            reply = self._ask(question, draw, key)
+            reply = await self._ask(question, draw, key)
         except Miss as miss:
             if key not in self.problems:
                 self.refuse(self._explained(miss, question, draw), key)
@@ -64,23 +86,26 @@ class Session:
         # A copy has no traceback, which would keep the request's images alive.
         self.problems[key or str(error)] = copy(error)
 
-    def _ask(self, question: Question, draw: int, key: str) -> Reply:
-        request, images, wire = question.request, question.images, question.wire
+    async def _ask(self, question: Question, draw: int, key: str) -> Reply:
+        caller = self.callers[0]
+        if caller.live and caller.live.gated and question.wire.body.get("store"):
+            raise BadInput("`store` asks the provider to keep the call, and this data is gated")
+        reply = await off_loop_if_large(question.size, partial(self._stored, question, draw, key))
+        reply = reply or await caller.forward(question.request, draw, question.wire)
+        for pixels in question.images.values() if self.records else ():
+            await asyncio.to_thread(caller.add_image, pixels)
+        return reply
+
+    def _stored(self, question: Question, draw: int, key: str) -> Reply | None:
+        request, images = question.request, question.images
         if self._pins is not None and key not in self._pins and not self.records:
             raise Miss(f"the locked run made no such call to {request.model!r}")
-        caller, pinned = self.callers[0], self._pins.get(key) if self._pins else None
-        if caller.live and caller.live.gated and wire.body.get("store"):
-            raise BadInput("`store` asks the provider to keep the call, and this data is gated")
-        if len(self.callers) > 1:
-            caller, pinned = self._choice(question, draw)
-        try:
-            reply = caller.ask(request, draw, images=images, pinned=pinned, wire=wire)
-        except Conflict:
-            caller, pinned = self._choice(question, draw)
-            reply = caller.ask(request, draw, images=images, pinned=pinned, wire=wire)
-        for pixels in images.values():
-            caller.add_image(pixels)
-        return reply
+        if len(self.callers) == 1:
+            with suppress(Conflict):
+                pinned = self._pins.get(key) if self._pins else None
+                return self.callers[0].reuse(key, request, draw, pinned, images)
+        caller, chosen = self._choice(question, draw)
+        return caller.reuse(key, request, draw, chosen, images)
 
     def _choice(self, question: Question, draw: int) -> tuple[Caller, str | None]:
         """Who holds the only or the chosen reply of all the stores, and its digest."""
@@ -107,8 +132,9 @@ class Session:
         raise Conflict("\n  ".join([f"{conflict}. Name one:", *listed]))
 
     def _explained(self, miss: Miss, question: Question, draw: int) -> Miss:
-        if not self._explanations.acquire(blocking=False):
+        if not self._explanations_left:
             return miss
+        self._explanations_left -= 1
         request, store = question.request, self.callers[-1].store
         first_draws = [question.identity] if draw else []
         explanation = explain_miss(store, request, draw, self.show_text, first_draws)

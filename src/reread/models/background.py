@@ -1,4 +1,4 @@
-"""An event loop that synchronous code can hand work to."""
+"""An event loop that synchronous code can hand work to, and that takes its tasks in turn."""
 
 import asyncio
 import threading
@@ -19,9 +19,25 @@ class BackgroundLoop:
 
     def close(self) -> None:
         self.run(_cancel_the_rest())
+        self.run(self._loop.shutdown_default_executor())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
+
+
+class Turnstile:
+    """Lets one task through in each pass of the loop.
+
+    Calls that arrive together would otherwise take each stage together, so that all wait for the
+    last, leave together, and arrive together again.
+    """
+
+    def __init__(self) -> None:
+        self._turn = asyncio.Lock()
+
+    async def enter(self) -> None:
+        async with self._turn:
+            await asyncio.sleep(0)
 
 
 async def _cancel_the_rest() -> None:

@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from concurrent.futures import Future
+from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Self
 from weakref import WeakValueDictionary
 
@@ -10,7 +11,7 @@ from reread.errors import Conflict, Miss
 from reread.models.cost import Account, Spent
 from reread.models.environment import GOOGLE_URL
 from reread.models.inherited import inherited_replies
-from reread.models.live import Live
+from reread.models.live import Live, Provider
 from reread.models.versions import Versions
 from reread.store.canonical import call_key, reply_digest
 from reread.store.conflicts import distinct
@@ -20,7 +21,9 @@ from reread.store.store import Store
 from reread.store.writer import Writer, call_entry
 
 if TYPE_CHECKING:
+    from reread.models.background import BackgroundLoop
     from reread.models.line import Line
+    from reread.models.upstream import Upstream
     from reread.models.wire.call import WireCall
 
 Images = Mapping[str, Pixels]
@@ -36,10 +39,11 @@ class Caller:
         self._account = Account(live.prices, live.budget) if live else Account({}, None)
         self._versions = Versions(live.served if live else {})
         self._stopping = threading.Event()
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._key_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._resources = ExitStack()
         self._writer: Writer | None = None
+        self._loop: BackgroundLoop | None = None
         self._line: Line | None = None
 
     def __enter__(self) -> Self:
@@ -58,14 +62,22 @@ class Caller:
         """The version behind each model name so far, for `Live.served` of a later run."""
         return dict(sorted(self._versions.served.items()))
 
+    @property
+    def loop(self) -> "BackgroundLoop":
+        """Where live calls are made."""
+        from reread.models.background import BackgroundLoop
+
+        with self._lock:
+            if self._loop is None:
+                self._loop = self._resources.enter_context(closing(BackgroundLoop()))
+            return self._loop
+
     def stop(self) -> None:
         """Starts no more calls. Those in flight finish, and are stored."""
         self._stopping.set()
 
-    def stored(
-        self, request: Request, draw: int = 0, pinned: str | None = None, images: Images = NO_IMAGES
-    ) -> Reply | None:
-        return self._find(call_key(request, draw), request, draw, pinned, images)[0]
+    def stored(self, request: Request) -> Reply | None:
+        return self._find(call_key(request, 0), request, 0, None, NO_IMAGES)[0]
 
     def choices(self, request: Request, draw: int = 0, images: Images = NO_IMAGES) -> list[Reply]:
         """The replies that a Conflict is between."""
@@ -79,22 +91,32 @@ class Caller:
         *,
         images: Images = NO_IMAGES,
         pinned: str | None = None,
-        wire: "WireCall | None" = None,
         key: str | None = None,
     ) -> Reply:
-        """`wire` is the request as a script sent it, which is then forwarded unchanged.
-
-        `key` is the call's, if it is known already.
-        """
+        """`key` is the call's, if it is known already."""
         key = key or call_key(request, draw)
         with self._alone_on(key):
-            reply, own = self._find(key, request, draw, pinned, images)
-            if reply is None:
-                return self._call(request, draw, images, wire)
-            self._reuse(request, draw, reply)
-            if self.live and not own:
-                self._open_writer().add(request, draw, reply)
-            return reply
+            return self.reuse(key, request, draw, pinned, images) or self._call(
+                key, request, draw, images
+            )
+
+    def reuse(
+        self, key: str, request: Request, draw: int, pinned: str | None, images: Images
+    ) -> Reply | None:
+        """The first half of `ask`. None where a call has to be made."""
+        reply, own = self._find(key, request, draw, pinned, images)
+        if reply is None:
+            if self.live is None:
+                raise Miss(f"the archive holds no such call to {request.model!r} (draw {draw})")
+            return None
+        self._count_reuse(request, draw, reply)
+        if self.live and not own:
+            self._open_writer().add(request, draw, reply)
+        return reply
+
+    async def forward(self, request: Request, draw: int, wire: "WireCall") -> Reply:
+        """The second half, for a script's request as it was sent. Await it on `loop`."""
+        return await self._record(self._upstream(request, wire.protocol), request, draw, wire)
 
     def ask_local(
         self, requests: Sequence[Request], compute: Callable[[Sequence[Request]], Sequence[Reply]]
@@ -106,14 +128,14 @@ class Caller:
             replies = {}
             for key, request in by_key.items():
                 if reply := _only(self.store.replies(key)):
-                    self._reuse(request, 0, reply)
+                    self._count_reuse(request, 0, reply)
                     replies[key] = reply
             if missing := [key for key in by_key if key not in replies]:
                 if self.live is None:
                     raise Miss(f"{len(missing):,} scores are not in the archive")
                 computed = compute([by_key[key] for key in missing])
                 replies.update(zip(missing, computed, strict=True))
-                self._keep([(by_key[key], 0, replies[key]) for key in missing])
+                self._keep([(by_key[key], 0, replies[key]) for key in missing]).result()
         return [replies[key] for key in keys]
 
     def add_image(self, pixels: Pixels) -> None:
@@ -134,33 +156,42 @@ class Caller:
             raise Miss("the archive holds this call, but not the reply that was locked")
         return _only(replies), bool(own)
 
-    def _call(self, request: Request, draw: int, images: Images, wire: "WireCall | None") -> Reply:
-        if self.live is None:
-            raise Miss(f"the archive holds no such call to {request.model!r} (draw {draw})")
+    def _call(self, key: str, request: Request, draw: int, images: Images) -> Reply:
         from reread.models.wire.translate import encode_request
 
-        line = self._open_line(self.live)
-        upstream = line.upstream(request, wire.protocol if wire else None)
+        upstream = self._upstream(request, None)
+        with self._account.reserving(request):
+            wire = encode_request(
+                upstream.server.provider, request, lambda digest: self._pixels(images, digest)
+            )
+            return self.loop.run(self._record(upstream, request, draw, wire))
+
+    def _upstream(self, request: Request, provider: Provider | None) -> "Upstream":
+        upstream = self._open_line().upstream(request, provider)
         if upstream.server.url == GOOGLE_URL:
             self._versions.admit_call_to_google(request)
         # An archive that cannot be written must fail before a call is paid for.
         self._open_writer()
-        with self._account.reserving(request), line.slot():
-            wire = wire or encode_request(
-                upstream.server.provider, request, lambda digest: self._pixels(images, digest)
-            )
-            reply = upstream.ask(wire)
-            self._keep([(request, draw, reply)])
+        return upstream
+
+    async def _record(
+        self, upstream: "Upstream", request: Request, draw: int, wire: "WireCall"
+    ) -> Reply:
+        from asyncio import shield, wrap_future
+
+        async with self._open_line().slot():
+            reply = await upstream.ask(wire)
+            await shield(wrap_future(self._keep([(request, draw, reply)])))
         return reply
 
-    def _keep(self, calls: list[tuple[Request, int, Reply]]) -> None:
+    def _keep(self, calls: list[tuple[Request, int, Reply]]) -> Future[None]:
         for request, _, reply in calls:
             self._account.made(request, reply)
             # Another version's reply is not stored: under this key it would block the run for good.
             self._versions.admit(request, reply)
-        self._open_writer().add_entries(call_entry(*call) for call in calls)
+        return self._open_writer().start_adding(call_entry(*call) for call in calls)
 
-    def _reuse(self, request: Request, draw: int, reply: Reply) -> None:
+    def _count_reuse(self, request: Request, draw: int, reply: Reply) -> None:
         self._versions.admit(request, reply)
         legacy = reply.origin == LEGACY
         repeat = legacy and draw > 0 and not self.store.numbers_draws(request, draw)
@@ -187,13 +218,15 @@ class Caller:
                 self._writer = self._resources.enter_context(self.store.writer())
             return self._writer
 
-    def _open_line(self, live: Live) -> "Line":
-        from reread.models.line import Line
-
+    def _open_line(self) -> "Line":
         with self._lock:
             if self._line is None:
-                self._line = Line(live, self._stopping)
-                self._resources.callback(self._line.close)
+                from reread.models.line import Line
+
+                assert self.live is not None
+                loop, line = self.loop, Line(self.live, self._stopping)
+                self._resources.callback(lambda: loop.run(line.close()))
+                self._line = line
             return self._line
 
 

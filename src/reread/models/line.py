@@ -1,8 +1,9 @@
 """The line to the models: which server a call goes to, and whether it may be made now."""
 
+import asyncio
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from reread.errors import BadInput, Stopped
 from reread.models.environment import find_server
@@ -17,13 +18,13 @@ class Line:
         self._live = live
         self._stopping = stopping
         self._why_stopped = "stopped. Every reply so far is kept; run again to resume."
-        self._slots = threading.BoundedSemaphore(live.concurrency)
+        self._slots = asyncio.Semaphore(live.concurrency)
         self._lock = threading.Lock()
         self._upstreams: dict[tuple[Provider, str, str | None], Upstream] = {}
 
-    def close(self) -> None:
+    async def close(self) -> None:
         for upstream in self._upstreams.values():
-            upstream.close()
+            await upstream.close()
 
     def upstream(self, request: Request, provider: Provider | None) -> Upstream:
         if self._live.gated and not self._live.attested:
@@ -43,9 +44,9 @@ class Line:
                 self._upstreams[route] = Upstream(server, self._live.gated, self._stopping)
             return self._upstreams[route]
 
-    @contextmanager
-    def slot(self) -> Iterator[None]:
-        with self._slots:
+    @asynccontextmanager
+    async def slot(self) -> AsyncIterator[None]:
+        async with self._slots:
             if self._stopping.is_set():
                 raise Stopped(self._why_stopped)
             try:

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
 
 from reread.errors import BadInput
 from reread.models.caller import Caller, Images
@@ -12,17 +11,13 @@ from reread.models.cost import Account
 from reread.models.ledger import Book, Ledger
 from reread.models.live import Live
 from reread.models.versions import Versions, served_name
-from reread.store.canonical import call_key
 from reread.store.records import Reply, Request
 from reread.store.store import Store
-
-if TYPE_CHECKING:
-    from reread.models.wire.call import WireCall
 
 _BUDGET_POLL_SECONDS = 0.05
 
 _claimed: ContextVar[str] = ContextVar("claimed")
-"""The key of the call that this thread is making."""
+"""The key of the call that this thread, or its task on the loop, is making."""
 
 
 class SharingCaller(Caller):
@@ -44,11 +39,9 @@ class SharingCaller(Caller):
         with ExitStack() as until_stored:
             return super().ask_local(requests, first_wins)
 
-    def _call(self, request: Request, draw: int, images: Images, wire: "WireCall | None") -> Reply:
-        key = call_key(request, draw)
+    def _call(self, key: str, request: Request, draw: int, images: Images) -> Reply:
         with self._ledger.claim(key):
-            if reply := self.stored(request, draw, images=images):
-                self._reuse(request, draw, reply)
+            if reply := self.reuse(key, request, draw, None, images):
                 return reply
             if not self._ledger.is_open:
                 raise BadInput(
@@ -57,7 +50,7 @@ class SharingCaller(Caller):
                     "`nolock` and `local_lock`."
                 )
             _claimed.set(key)
-            return super()._call(request, draw, images, wire)
+            return super()._call(key, request, draw, images)
 
 
 class _SharedAccount(Account):

@@ -6,7 +6,6 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 import httpx2
 
-from reread.models.background import BackgroundLoop
 from reread.models.environment import Server, is_loopback, timeout_seconds
 from reread.models.failures import Failure, Refused, from_status
 from reread.models.providers import Envelope
@@ -16,20 +15,19 @@ CONNECT_SECONDS = 10.0
 
 
 class Transport:
-    """Thread-safe. Raises every fault as a Failure."""
+    """Used on one event loop. Raises every fault as a Failure."""
 
     def __init__(self, server: Server) -> None:
-        timeout = timeout_seconds()
-        self._loop = BackgroundLoop()
-        self._session = self._loop.run(_open_session(server, timeout))
+        self._server, self._timeout = server, timeout_seconds()
+        self._session: aiohttp.ClientSession | None = None
 
-    def close(self) -> None:
-        self._loop.run(self._session.close())
-        self._loop.close()
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
 
-    def post(self, envelope: Envelope, body: bytes) -> str:
+    async def post(self, envelope: Envelope, body: bytes) -> str:
         try:
-            return self._loop.run(self._post(envelope, body)).decode()
+            return (await self._post(envelope, body)).decode()
         except UnicodeDecodeError:
             raise Failure("a reply that is not UTF-8") from None
         except (aiohttp.ClientError, OSError) as error:
@@ -39,6 +37,7 @@ class Transport:
             raise Failure(cause, said=said) from None
 
     async def _post(self, envelope: Envelope, body: bytes) -> bytearray:
+        self._session = self._session or _open_session(self._server, self._timeout)
         received = bytearray()
         # A redirect would carry a key, or gated text, to a host that nobody named.
         async with self._session.post(
@@ -53,7 +52,7 @@ class Transport:
         return received
 
 
-async def _open_session(server: Server, timeout: float) -> aiohttp.ClientSession:
+def _open_session(server: Server, timeout: float) -> aiohttp.ClientSession:
     # The SDKs' own choice of certificates, which works where Python's default finds none.
     certificates = httpx2.create_ssl_context() if urlsplit(server.url).scheme == "https" else True
     return aiohttp.ClientSession(

@@ -1,14 +1,16 @@
 """One model server: retries, and replies that are sound and free of credentials."""
 
+import asyncio
 import json
 import logging
 import os
 import threading
 import time
 
-from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential_jitter
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_exponential_jitter
 
 from reread.errors import BadInput, Stopped
+from reread.models.background import Turnstile
 from reread.models.environment import Secrets, Server
 from reread.models.failures import Failure, Refused
 from reread.models.providers import Envelope, envelope_for
@@ -23,6 +25,7 @@ THROTTLED_ATTEMPTS = 12
 FIRST_WAIT_SECONDS = 0.5
 LONG_WAIT_SECONDS = 5
 MAX_QUOTED_CHARACTERS = 500
+_STOP_POLL_SECONDS = 0.05
 
 _log = logging.getLogger("reread")
 
@@ -34,10 +37,10 @@ class Upstream:
         self._stopping = stopping
         self._secrets = Secrets(os.environ)
         self._transport = Transport(server)
-        self._addressing = threading.Lock()
+        self._turnstile = Turnstile()
         self._quiet_until = 0.0
         self._backoff = wait_exponential_jitter(FIRST_WAIT_SECONDS, jitter=FIRST_WAIT_SECONDS)
-        self._retrying = Retrying(
+        self._retrying = AsyncRetrying(
             retry=retry_if_exception(_may_pass),
             stop=_out_of_attempts,
             wait=self._wait,
@@ -45,24 +48,25 @@ class Upstream:
             reraise=True,
         )
 
-    def close(self) -> None:
-        self._transport.close()
+    async def close(self) -> None:
+        await self._transport.close()
 
-    def ask(self, call: WireCall) -> Reply:
+    async def ask(self, call: WireCall) -> Reply:
         sent = json.dumps(call.body)
         if self._secrets.found_in(sent):
             raise BadInput("the request holds an API key, and so was neither sent nor stored")
-        with self._addressing:
-            envelope = envelope_for(self.server, call)
+        envelope = envelope_for(self.server, call)
         try:
-            return self._retrying(self._attempt, call, envelope, sent.encode())
+            # tenacity keeps its state by thread, so each call needs a copy.
+            return await self._retrying.copy()(self._attempt, call, envelope, sent.encode())
         except Failure as failure:
             raise self._worded(failure, call) from None
 
-    def _attempt(self, call: WireCall, envelope: Envelope, sent: bytes) -> Reply:
+    async def _attempt(self, call: WireCall, envelope: Envelope, sent: bytes) -> Reply:
         if (quiet := self._quiet_until - time.monotonic()) > 0:
-            self._sleep(quiet)
-        body = self._secrets.scrub(self._transport.post(envelope, sent))
+            await self._sleep(quiet)
+        body = self._secrets.scrub(await self._transport.post(envelope, sent))
+        await self._turnstile.enter()
         try:
             # A key may also be echoed with escapes, or split between two chunks.
             plain = json.dumps(as_document(call.protocol, body))
@@ -81,9 +85,13 @@ class Upstream:
         self._quiet_until = max(self._quiet_until, time.monotonic() + delay)
         return delay
 
-    def _sleep(self, seconds: float) -> None:
-        if self._stopping.wait(seconds):
-            raise Stopped("stopped while waiting to try a call again. Run again to resume.")
+    async def _sleep(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while not self._stopping.is_set():
+            if (left := end - time.monotonic()) <= 0:
+                return
+            await asyncio.sleep(min(left, _STOP_POLL_SECONDS))
+        raise Stopped("stopped while waiting to try a call again. Run again to resume.")
 
     def _worded(self, failure: Failure, call: WireCall) -> Failure:
         outcome = "ended in" if isinstance(failure, Refused) else "kept ending in"

@@ -17,25 +17,34 @@ SHORT = 12
 """The digits of a digest that are printed, which are enough to find it again."""
 MAX_NESTING = 100
 _EXACT_INTEGERS = 2**53
+_AS_THEY_ARE = frozenset({str, int, bool, type(None)})
 
-_spell = json.JSONEncoder(
-    ensure_ascii=False, sort_keys=True, separators=(",", ":"), check_circular=False
-).encode
+_encode = msgspec.json.Encoder(order="sorted").encode
 
 
 def canonical_json(value: Any) -> bytes:
     """UTF-8 with sorted keys and no spaces. Whole floats are integers, so 0.0 and 0 agree."""
     try:
-        text = _spell(_normalised(msgspec.to_builtins(value, str_keys=True), MAX_NESTING))
+        plain = _normalised(msgspec.to_builtins(value, str_keys=True), MAX_NESTING)
     except RecursionError:
         raise BadInput(f"JSON is nested deeper than the limit of {MAX_NESTING}") from None
     try:
-        return text.encode()
+        return _encode(plain)
     except UnicodeEncodeError:
-        # Two halves that meet become one character, as they would on decoding. A lone half is
-        # written as its escape.
-        joined = text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
-        return joined.encode("utf-8", "backslashreplace")
+        return _with_half_surrogates(plain)
+
+
+def _with_half_surrogates(plain: Any) -> bytes:
+    """Two halves that meet become one character, as on decoding. A lone half is escaped."""
+    text = json.dumps(
+        plain,
+        ensure_ascii=False,
+        sort_keys=True,
+        separators=(",", ":"),
+        default=lambda number: float(bytes(number)),
+    )
+    joined = text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+    return joined.encode("utf-8", "backslashreplace")
 
 
 def _refuse_constant(name: str) -> None:
@@ -84,11 +93,16 @@ def _normalised(value: Any, levels: int) -> Any:
     if kind is float:
         if not math.isfinite(value):
             raise BadInput(f"{value} is not a number that JSON can hold")
-        return int(value) if value.is_integer() and abs(value) <= _EXACT_INTEGERS else value
+        if value.is_integer() and abs(value) <= _EXACT_INTEGERS:
+            return int(value)
+        return msgspec.Raw(repr(value))  # msgspec spells exponents in a way of its own.
     if levels < 0:
         raise RecursionError
     if kind is dict:
-        return {name: _normalised(item, levels - 1) for name, item in value.items()}
+        return {
+            name: item if levels and type(item) in _AS_THEY_ARE else _normalised(item, levels - 1)
+            for name, item in value.items()
+        }
     if kind is list or kind is tuple:
         return [_normalised(item, levels - 1) for item in value]
     return value

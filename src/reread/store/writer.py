@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from io import FileIO
 from pathlib import Path
-from threading import Condition
+from threading import Lock
 from types import TracebackType
 from typing import Self
 
@@ -58,16 +58,17 @@ def _within_limits(entry: Entry) -> Entry:
 
 
 class Writer:
-    """A context manager. Threads that add at the same time share one write and one fsync."""
+    """A context manager. Entries that are added at the same time share one write and one fsync."""
 
     def __init__(self, store: Store) -> None:
         self.added: Counter[Kind] = Counter()
         """How many replies and images were new to the store."""
         self._store = store
         self._name = os.urandom(8).hex()
-        self._waiting: list[list[Entry]] = []
-        self._turn = Condition()
-        self._committing = False
+        self._lock = Lock()
+        self._waiting: tuple[list[Entry], Future[None]] | None = None
+        """The next commit, which takes more entries until it starts."""
+        self._committer = ThreadPoolExecutor(1, "commit")
         self._open = False
         self._current: tuple[Log, FileIO] | None = None
         self._logs_made = 0
@@ -89,12 +90,12 @@ class Writer:
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
         try:
-            with self._turn:
-                self._turn.wait_for(lambda: not self._committing)
+            with self._lock:
                 self._open = False
-                self._seal_in_background()
-                if self._sealing:
-                    self._sealing.result()
+            self._committer.shutdown()
+            self._seal_in_background()
+            if self._sealing:
+                self._sealing.result()
         except (OSError, Damage):
             # The log keeps everything. The first failure is the one to report.
             if error is None:
@@ -117,27 +118,24 @@ class Writer:
 
     def add_entries(self, entries: Iterable[Entry]) -> None:
         """Adds those that the store lacks, with one fsync at most."""
+        self.start_adding(entries).result()
+
+    def start_adding(self, entries: Iterable[Entry]) -> Future[None]:
+        """They are on disk once the future is done. Others share it, so do not cancel it."""
         mine = list(entries)
-        with self._turn:
-            self._waiting.append(mine)
-            # Whichever thread commits next takes every waiting list along, and empties it.
-            self._turn.wait_for(lambda: not (mine and self._committing))
-            if not mine:
-                return
+        with self._lock:
             if not self._open:
                 raise RuntimeError("the writer is not open")
-            self._committing, taken = True, self._waiting[:]
-        finished = [mine]  # On a failure the other lists stay in line, and each thread tries.
-        try:
-            self._commit([entry for batch in taken for entry in batch])
-            finished = taken
-        finally:
-            with self._turn:
-                for batch in finished:
-                    batch.clear()
-                self._waiting = list(filter(None, self._waiting))
-                self._committing = False
-                self._turn.notify_all()
+            self._waiting = self._waiting or ([], self._committer.submit(self._commit_waiting))
+            waiting, committed = self._waiting
+            waiting += mine
+            return committed
+
+    def _commit_waiting(self) -> None:
+        with self._lock:
+            taken, self._waiting = self._waiting, None
+        assert taken is not None
+        self._commit(taken[0])
 
     def _commit(self, entries: list[Entry]) -> None:
         fresh, new_values = [], set()
