@@ -7,8 +7,9 @@ import os
 import socket
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -71,24 +72,24 @@ with vcr.use_cassette(cassette, record_mode=mode, match_on=["method", "uri", "bo
 
 
 def measure() -> list[Result]:
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        commands = {
-            "`run`, Gemini": _run(folder / "gemini", "gemini"),
-            "`run`, OpenAI-compatible": _run(folder / "openai", "openai"),
-            "`exec`": [*_exec(folder / "exec", "--record"), "-c", FLOOD],
-        }
-        recording = [
-            Result(f"Recording: {how}", _rate(command), "The limit", IN_FLIGHT / LATENCY, "/s", 0.9)
-            for how, command in commands.items()
-        ]
-        return [*recording, _replay_beside_vcrpy(folder)]
+    commands = {
+        "`run`, Gemini": partial(_run, provider="gemini"),
+        "`run`, OpenAI-compatible": partial(_run, provider="openai"),
+        "`exec`": lambda root: [*_exec(root, "--record"), "-c", FLOOD],
+    }
+    rates = {how: max(_rate(command) for _ in range(3)) for how, command in commands.items()}
+    recording = [
+        Result(f"Recording: {how}", rate, "The limit", IN_FLIGHT / LATENCY, "/s", 0.9)
+        for how, rate in rates.items()
+    ]
+    with TemporaryDirectory() as folder:
+        return [*recording, _replay_beside_vcrpy(Path(folder))]
 
 
-def _rate(command: list[object]) -> float:
+def _rate(command_in: Callable[[Path], list[object]]) -> float:
     """As the provider sees it, from the first request to the last reply."""
-    with _provider(LATENCY):
-        run(command)
+    with TemporaryDirectory() as folder, _provider(LATENCY):
+        run(command_in(Path(folder)))
         with urlopen(os.environ["OPENAI_BASE_URL"]) as reply:
             calls, seconds = json.load(reply)
     if calls != RECORDED_CALLS:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path, PureWindowsPath
 
 from reread.errors import BadInput
-from reread.tables.database import ReadSource
+from reread.tables.database import ReadSource, Source, in_memory
 from reread.tabular import MAX_TABLE_BYTES, TABLE_SUFFIXES, read_table
 
 _FLAGS = {"0", "1", "true", "false"}
@@ -19,7 +19,7 @@ class MissingRows(BadInput):
 def rows_in(folder: Path) -> ReadSource:
     """A source is a relative path. `summary.json#per_case` is the list under that key."""
 
-    def read(name: str) -> str:
+    def read(name: str) -> Source:
         relative, _, key = name.partition("#")
         path = _locate(folder, relative)
         return _list_under(path, key) if key else _table(path)
@@ -43,7 +43,7 @@ def _locate(folder: Path, relative: str) -> Path:
     return path.parent / found[0]
 
 
-def _table(path: Path) -> str:
+def _table(path: Path) -> Source:
     table = read_table(path)
     # Such names would be a case lost, and messages may show names.
     if _FLAGS.intersection(map(str.lower, table.columns)):
@@ -54,10 +54,10 @@ def _table(path: Path) -> str:
             raise BadInput(
                 f"{path}: the last row is labelled {label!r}, and would count as a case; remove it"
             )
-    return table.write_json()
+    return Source(table.write_ndjson().encode().splitlines)
 
 
-def _list_under(path: Path, key: str) -> str:
+def _list_under(path: Path, key: str) -> Source:
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise BadInput(f"{path}: larger than the limit of {MAX_TABLE_BYTES >> 20} MiB")
     try:
@@ -69,4 +69,4 @@ def _list_under(path: Path, key: str) -> str:
     items = document.get(key) if isinstance(document, dict) else None
     if not isinstance(items, list):
         raise BadInput(f"{path}: holds no list under the key {key!r}")
-    return json.dumps([item if isinstance(item, dict) else {"value": item} for item in items])
+    return in_memory(item if isinstance(item, dict) else {"value": item} for item in items)

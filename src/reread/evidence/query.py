@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -9,17 +10,18 @@ import msgspec
 from reread.errors import BadInput
 from reread.evidence.records import COLUMNS, Records
 from reread.evidence.transcript import compact
-from reread.tables.database import open_database
+from reread.tables.database import Source, open_database
 from reread.tables.sandbox import Result
 from reread.tables.terminal import grid, page_width, wrapped
 
-MAX_TABLE_BYTES = 512 << 20
+MAX_TABLE_BYTES = 1 << 30
 MIN_COLUMN_WIDTH = 16
+_SQL_TYPES = {str: "VARCHAR", int: "BIGINT", float: "DOUBLE"}
 
 
 def run_query(records: Records, sql: str) -> Result:
     """Columns that share a name, as after a join, are numbered apart."""
-    with open_database(lambda name: _as_json(records, name)) as database:
+    with open_database(partial(_source, records)) as database:
         result, _ = database.query(sql)
     seen: Counter[str] = Counter()
     names = []
@@ -29,17 +31,22 @@ def run_query(records: Records, sql: str) -> Result:
     return Result(names, result.rows)
 
 
-def _as_json(records: Records, name: str) -> str:
-    encoder, text = msgspec.json.Encoder(), bytearray(b"[")
-    for record in records.read(name):
-        encoder.encode_into(record, text, -1)
-        text += b","
-        if len(text) > MAX_TABLE_BYTES:
+def _source(records: Records, name: str) -> Source:
+    columns = COLUMNS.get(records.full_name(name), {})
+    shape = {column: _SQL_TYPES[kind] for column, kind in columns.items()}
+    return Source(partial(_as_json, records, name), shape)
+
+
+def _as_json(records: Records, name: str) -> Iterator[bytes]:
+    size = 0
+    for row in map(msgspec.json.encode, records.read(name)):
+        size += len(row)
+        if size > MAX_TABLE_BYTES:
             raise BadInput(
-                f"{name}: over SQL's limit of {MAX_TABLE_BYTES >> 20} MiB. "
+                f"{name}: over SQL's limit of {MAX_TABLE_BYTES >> 20:,} MiB. "
                 "Narrow it with --study, or read it in Python with reread.Frames."
             )
-    return text.rstrip(b",").decode() + "]"
+        yield row
 
 
 def columns_by_table(records: Records) -> dict[str, list[str]]:

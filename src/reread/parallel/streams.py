@@ -1,15 +1,18 @@
 """Work on a stream of items, holding only a few of them at a time."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import TypeVar
+from math import inf
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 T = TypeVar("T")
 
 
-def in_order(futures: Iterable[Future[T]], window: int) -> Iterator[T]:
+def in_order(futures: "Iterable[Future[T]]", window: int) -> Iterator[T]:
     """Their results. Given a generator that submits, at most `window` are under way at a time."""
     pending: deque[Future[T]] = deque()
     try:
@@ -30,3 +33,19 @@ def batched(items: Iterable[T], size: int, first: int | None = None) -> Iterator
     while batch := list(islice(remaining, count)):
         yield batch
         count = min(2 * count, size)
+
+
+def batched_by_size(
+    items: Iterable[T], size_of: Callable[[T], int], most_size: int, most_items: float = inf
+) -> Iterator[list[T]]:
+    """A batch ends with the item that takes it to either bound."""
+    batch: list[T] = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        size += size_of(item)
+        if size >= most_size or len(batch) >= most_items:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -4,7 +4,6 @@ A cell goes out only if it can be computed from what is allowed to leave. So no 
 column yields a small cell, directly or by subtraction.
 """
 
-import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -17,7 +16,7 @@ from reread.release.material import PATIENT, Sources
 from reread.schema import not_one_of
 from reread.study.tabulate import NUMBERS, cells_by_id
 from reread.tables.build import assemble
-from reread.tables.database import open_database
+from reread.tables.database import Source, in_memory, open_database
 from reread.tables.derived import references
 from reread.tables.evaluate import Evaluation
 from reread.tables.plan import plan_cells
@@ -44,10 +43,10 @@ class Comparison(Struct):
 def computed(definitions: Definitions, sources: Sources, strict: bool = False) -> list[Table]:
     """Without `strict`, a cell that cannot be computed is left out."""
 
-    def read(name: str) -> str:
+    def read(name: str) -> Source:
         if name not in sources:
             raise BadInput(f"the source {not_one_of(name, sources)}")
-        return json.dumps(sources[name])
+        return in_memory(sources[name])
 
     if not any(PATIENT in row for rows in sources.values() for row in rows):
         definitions = {

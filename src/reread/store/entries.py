@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
+from operator import attrgetter
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
+
+from reread.parallel.streams import batched_by_size
 
 Kind = Literal["calls", "images", "legacy"]
 KINDS: tuple[Kind, ...] = ("calls", "images", "legacy")
@@ -47,14 +50,4 @@ class Entry(Struct, frozen=True):
 
 
 def batches(entries: Iterable[Entry], most_bytes: int, most_entries: int) -> Iterator[list[Entry]]:
-    """A batch ends with the entry that takes it to either bound."""
-    batch: list[Entry] = []
-    size = 0
-    for entry in entries:
-        batch.append(entry)
-        size += entry.size
-        if size >= most_bytes or len(batch) >= most_entries:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+    return batched_by_size(entries, attrgetter("size"), most_bytes, most_entries)

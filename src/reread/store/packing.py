@@ -73,4 +73,6 @@ def _frames(
     records: list[bytes], level: int = _LEVEL, dictionary: ZstdCompressionDict | None = None
 ) -> list[bytes]:
     compressor = ZstdCompressor(level, dictionary, write_checksum=True, write_dict_id=False)
-    return list(map(compressor.compress, records))
+    # One call, or each record would wait for the interpreter's lock while the next log fills.
+    frames = compressor.multi_compress_to_buffer(list(records))
+    return [frames[number].tobytes() for number in range(len(frames))]

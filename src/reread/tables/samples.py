@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from reread.errors import BadInput
 from reread.stats.effects import Floats
-from reread.tables.database import Database
+from reread.tables.database import Database, NoRows
 from reread.tables.plan import Projection, Selection
-from reread.tables.sandbox import OverLimit
+from reread.tables.sandbox import OverLimit, Result
 from reread.tables.spec import quoted
+from reread.tables.sql_check import sources_read
 
 MAX_ROWS = 2_000_000
 MAX_MAGNITUDE = 1e100
@@ -103,7 +104,7 @@ class Sampler:
         source, where, _ = projection.selection
         rows, where = _from_clause(source), _closed(where or "true")
         undecided = f"SELECT count(*) FROM {rows} WHERE {where} IS NULL"
-        result, sources = self._database.query(
+        result, sources = self._result(
             f"SELECT {_closed(projection.expressions[0])}::DOUBLE, count(*), ({undecided}) "
             f"FROM {rows} WHERE {where}"
         )
@@ -123,7 +124,7 @@ class Sampler:
         names[-1] += "::VARCHAR"
         case = next((quoted(name) for name in CASE_COLUMNS if name in present), "NULL")
         names.append(f"{case}::VARCHAR" if self._with_cases else "NULL")
-        result, sources = self._database.query(
+        result, sources = self._result(
             f"SELECT {', '.join(names)} "
             f"FROM (SELECT {inner}, * FROM {rows} WHERE {where} IS NOT FALSE) LIMIT {MAX_ROWS + 1}"
         )
@@ -134,10 +135,16 @@ class Sampler:
         by_expression: dict[str, Sequence[Any]] = dict(zip(expressions, values, strict=True))
         return Fetched(by_expression, np.array(undecided, bool), _codes(patients), cases, sources)
 
+    def _result(self, sql: str) -> tuple[Result, list[str]]:
+        try:
+            return self._database.query(sql)
+        except NoRows:  # An arm that excluded every case leaves its cells undefined.
+            return Result(), sources_read(sql)
+
     def _columns(self, source: str) -> list[str]:
         if name := _name(source):
             return self._database.columns(name)
-        return self._database.query(f"SELECT * FROM {_from_clause(source)} LIMIT 0")[0].columns
+        return self._result(f"SELECT * FROM {_from_clause(source)} LIMIT 0")[0].columns
 
 
 def _name(source: str) -> str | None:
