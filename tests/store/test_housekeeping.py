@@ -3,14 +3,13 @@ import shutil
 
 import pytest
 
-from reread import Archive, BadInput, Miss
+from reread import Archive, Miss
 from reread.store import housekeeping, sealing
 from reread.store.audit import audit
 from reread.store.canonical import call_key, canonical_json, digest, reply_digest
 from reread.store.checksums import CHECKSUMS, format_checksums, read_checksums, update_checksums
 from reread.store.files import write_atomically
 from reread.store.merging import merge
-from reread.store.pruning import plan_pruning, prune
 from reread.store.records import Legacy, Reply
 from reread.store.writer import legacy_entry
 from tests.support.provider import fake_provider
@@ -136,13 +135,9 @@ def test_prune_says_first_and_drops_only_what_no_lock_uses(reread, archive, tmp_
     assert not Archive(archive.root).public.legacy("old")
 
 
-def test_prune_drops_no_more_than_it_announced(archive):
-    fill(archive.public, [1])
-    plan = plan_pruning(archive.public, legacy=False)
-    fill(archive.public, [2])
-    with pytest.raises(BadInput, match="changed meanwhile"):
-        prune(archive.public, False, plan)
-    assert held(archive.root) == [1, 2]
+def test_prune_makes_no_gated_store(reread, archive):
+    reread("-C", archive.root, "prune", "--gated", "--yes")
+    assert not archive.gated.root.exists()
 
 
 def test_merge_brings_calls_and_studies_and_finishes_after_a_kill(reread, archive, other, tmp_path):

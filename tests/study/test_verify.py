@@ -152,5 +152,5 @@ def test_processes_find_what_threads_find(recorded, reread, monkeypatch):
     pack.chmod(0o644)
     DAMAGE["flipped"](pack, pack.read_bytes())
     by_threads = findings(reread, recorded)
-    monkeypatch.setattr("reread.store.audit._BYTES_WORTH_PROCESSES", 0)
+    monkeypatch.setattr("reread.study.verify.BYTES_WORTH_PROCESSES", 0)
     assert findings(reread, recorded) == by_threads

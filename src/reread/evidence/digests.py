@@ -45,8 +45,7 @@ def _drawn(trails: Sequence[Trail], prefix: str) -> Iterator[ImageView]:
 
 
 def _keys(store: Store, prefix: str) -> Iterator[str]:
-    keys = (key.hex() for key in store.contents.current("calls").each_key())
-    return (key for key in keys if key.startswith(prefix))
+    return (key for key in store.call_keys() if key.startswith(prefix))
 
 
 def _keys_of_reply(store: Store, prefix: str) -> Iterator[str]:

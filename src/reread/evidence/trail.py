@@ -154,5 +154,4 @@ def correct_answer(case: Case) -> str | None:
 
 
 def image_digests(requests: Sequence[Request]) -> list[str]:
-    parts = (part for request in requests for message in request.messages for part in message.parts)
-    return list(dict.fromkeys(str(part["image"]) for part in parts if "image" in part))
+    return list(dict.fromkeys(image for request in requests for image in request.images))

@@ -36,6 +36,7 @@ class Caller:
     def __init__(self, store: Store, live: Live | None = None) -> None:
         self.store = store
         self.live = live
+        self.may_call = bool(live and live.may_call)
         self._account = Account(live.prices, live.budget) if live else Account({}, None)
         self._versions = Versions(live.served if live else {})
         self._stopping = threading.Event()
@@ -106,7 +107,7 @@ class Caller:
         """The first half of `ask`. None where a call has to be made."""
         reply, own = self._find(key, request, draw, pinned, images)
         if reply is None:
-            if self.live is None:
+            if not self.may_call:
                 raise Miss(f"the archive holds no such call to {request.model!r} (draw {draw})")
             return None
         self._count_reuse(request, draw, reply)
@@ -131,7 +132,7 @@ class Caller:
                     self._count_reuse(request, 0, reply)
                     replies[key] = reply
             if missing := [key for key in by_key if key not in replies]:
-                if self.live is None:
+                if not self.may_call:
                     raise Miss(f"{len(missing):,} scores are not in the archive")
                 computed = compute([by_key[key] for key in missing])
                 replies.update(zip(missing, computed, strict=True))
@@ -152,7 +153,7 @@ class Caller:
         replies = own or self._inherited(request, draw, images)
         if pinned and (named := [each for each in replies if reply_digest(each) == pinned]):
             return named[0], bool(own)
-        if pinned and replies and self.live is None:
+        if pinned and replies and not self.may_call:
             raise Miss("the archive holds this call, but not the reply that was locked")
         return _only(replies), bool(own)
 

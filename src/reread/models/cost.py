@@ -29,7 +29,7 @@ class Price(Settings, frozen=True, kw_only=True):
 
 def estimate(request: Request) -> Usage:
     """A rough count that needs no tokeniser, with the reply at its longest."""
-    parts = [part for message in request.messages for part in message.parts]
+    parts = request.parts
     characters = sum(len(str(part.get("text", part))) for part in parts if "image" not in part)
     images = sum("image" in part for part in parts)
     limit = request.settings.get("max_tokens", request.settings.get("max_completion_tokens"))

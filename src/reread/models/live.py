@@ -15,6 +15,8 @@ class Live(Struct, frozen=True, kw_only=True):
 
     providers: Mapping[tuple[str, str | None], Provider] = {}
     """By (model, deployment)."""
+    may_call: bool = True
+    """False: it may only file what is stored already, and a missing call is a Miss."""
     concurrency: int = 8
     prices: Mapping[str, Price] = {}
     budget: float | None = None

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from heapq import nsmallest
 from itertools import islice
 
+from reread.store.canonical import SHORT
 from reread.store.records import Request
 from reread.store.store import Store
 
@@ -88,13 +89,12 @@ def _layout(request: Request) -> str:
 
 
 def _images(request: Request) -> str:
-    parts = (part for message in request.messages for part in message.parts)
-    return " ".join(part["image"][:12] for part in parts if "image" in part)
+    return " ".join(image[:SHORT] for image in request.images)
 
 
 def _text(request: Request) -> str:
     pieces = []
-    for part in (part for message in request.messages for part in message.parts):
+    for part in request.parts:
         pieces += [part["text"]] if "text" in part else []
         if rest := {name: value for name, value in part.items() if name not in ("text", "image")}:
             pieces.append(json.dumps(rest, sort_keys=True))

@@ -3,8 +3,9 @@
 import os
 import pickle
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from reread.errors import Stopped
@@ -21,6 +22,9 @@ class Stoppable(Protocol):
 
 
 S = TypeVar("S", bound=Stoppable)
+H = TypeVar("H")
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class Resident(Generic[S]):
@@ -80,6 +84,36 @@ def residing(workers: Workers, make: Callable[[], S]) -> Iterator[Resident[S]]:
             workers.everywhere(resident.leave)
         raise
     workers.everywhere(resident.leave)
+
+
+def map_with(
+    workers: Workers | None, held: H, work: Callable[[H, T], R], items: Iterable[T]
+) -> Iterator[R]:
+    """`work(held, item)` for each item. A worker keeps its copy of `held`, and what that opens."""
+    if workers is None:
+        yield from map(partial(work, held), items)
+        return
+    with residing(workers, partial(_Held, held)) as resident:
+        yield from workers.map(partial(_work_with, resident, work), items)
+
+
+class _Held:
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        return
+
+    def stop(self) -> None:
+        return
+
+
+def _work_with(resident: Resident[_Held], work: Callable[[Any, T], R], item: T) -> R:
+    with resident.here() as held:
+        return work(held.value, item)
 
 
 class _Stay:

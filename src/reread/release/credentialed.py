@@ -2,11 +2,11 @@
 
 import shutil
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from reread.cues.font import FONT_PATH, FONT_SHA256
 from reread.errors import Damage
-from reread.parallel.streams import batched
 from reread.release import ledger
 from reread.release.bag import write_files
 from reread.release.description import ARCHIVE, DESCRIPTION, Credentialed, original_path
@@ -16,10 +16,11 @@ from reread.release.readme import credentialed_readme
 from reread.store.archive import GATED
 from reread.store.canonical import digest
 from reread.store.checksums import update_checksums
-from reread.store.entries import Entry
+from reread.store.entries import Entry, batches
 from reread.store.files import inside
 from reread.store.locks import LOCKS
-from reread.store.store import Store
+from reread.store.store import Store, key_bytes
+from reread.store.writer import BATCH_BYTES, BATCH_ENTRIES, image_entry
 from reread.study.lock import Locked, gated_digest_of
 from reread.study.manifests import locked_drawings, locked_steps
 
@@ -32,7 +33,6 @@ LINK_COLUMNS = [
     Described("patient_id", "string", "Its patient's id in the source data, where known."),
     Described("patient", "string", "That patient's pseudonym, if the release groups patients."),
 ]
-ENTRIES_PER_WRITE = 256
 
 
 def write_credentialed(folder: Path, material: Material, entries: list[ledger.Entry]) -> None:
@@ -73,11 +73,10 @@ def _links(material: Material, entries: list[ledger.Entry]) -> Iterator[dict[str
 def _copy_study(locked: Locked, public: Store, tier: Store) -> None:
     layout, root = locked.layout, locked.archive.root
     with tier.writer() as writer:
-        for batch in batched(_used_calls(locked), ENTRIES_PER_WRITE):
+        for batch in batches(
+            chain(_used_calls(locked), _used_images(locked)), BATCH_BYTES, BATCH_ENTRIES
+        ):
             writer.add_entries(batch)
-        images = {d: None for each in locked_drawings(locked) for d in (each.source, each.pixels)}
-        for pixels in filter(None, map(locked.store.image, images)):
-            writer.add_image(pixels)
     lock = inside(locked.store.root, layout.lock).read_bytes()
     _add(tier, {layout.lock: lock})
     for name in locked.lock.files:
@@ -97,12 +96,19 @@ def _used_calls(locked: Locked) -> Iterator[Entry]:
 
     A run files even an imported reply under its own request's key.
     """
-    store = locked.store
+    store, shelf = locked.store, locked.store.contents.current("calls")
     for key, reply in dict.fromkeys((step.key, step.reply) for step in locked_steps(locked)):
-        if not store.pinned(key, reply):
+        named = [each for each in shelf.entries(key_bytes(key)) if digest(each.value) == reply]
+        if not named:
             raise Damage(f"{store.root}: a locked reply is missing. Run `reread verify`.")
-        entries = store.contents.current("calls").entries(bytes.fromhex(key))
-        yield from (entry for entry in entries if digest(entry.value) == reply)
+        yield from named
+
+
+def _used_images(locked: Locked) -> Iterator[Entry]:
+    drawn = (image for each in locked_drawings(locked) for image in (each.source, each.pixels))
+    for image in dict.fromkeys(drawn):
+        if png := locked.store.png(image):
+            yield image_entry(image, png)
 
 
 def _add(store: Store, files: dict[str, bytes]) -> None:

@@ -56,8 +56,7 @@ class Known:
         """A prompt holds its author's wording too: what many cases share is taken for that."""
         by_case: dict[str | int, set[int]] = defaultdict(set)
         for call in calls:
-            parts = (part for message in call.request.messages for part in message.parts)
-            texts = tuple(part["text"] for part in parts if isinstance(part.get("text"), str))
+            texts = tuple(call.request.texts)
             ids = [note.case_id for note in call.notes if note.case_id]
             by_case[ids[0] if ids else hash(texts)] |= _passages(texts)
             self.add_ids(ids)
@@ -124,9 +123,9 @@ def _calls_outside(studies: Iterable[str], store: Store) -> Iterator[Call]:
     """A study's cases say better than its calls do what is gated."""
     manifests = filter(Path.is_file, (store.root / Layout(study).calls for study in studies))
     locked = {step.key for path in manifests for step in read_lines(path, Step)}
-    for key in store.contents.current("calls").each_key():
-        if key.hex() not in locked:
-            yield from store.calls_under(key.hex())
+    for key in store.call_keys():
+        if key not in locked:
+            yield from store.calls_under(key)
 
 
 def _passages(texts: Iterable[str]) -> set[int]:

@@ -5,6 +5,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from reread.errors import BadInput
+from reread.parallel.choose import open_workers
 from reread.store.archive import GATED, Archive
 from reread.study.check import check_and_screen_tables, check_study, why_unchecked
 from reread.study.layout import Layout, run_names
@@ -12,11 +13,12 @@ from reread.study.lock import Locked, is_gated
 from reread.study.places import Places
 from reread.study.replay import ReplayTerms, replay_rows
 from reread.study.verdict import Claim, Finding, Verdict, counted
-from reread.study.verify import verify
+from reread.study.verify import is_large, verify
 
 
 def archive_verdict(archive: Archive, places: Places, show_gated: bool) -> Verdict:
-    verdict = verify(archive, places, show_gated)
+    with open_workers(None, is_large(archive)) as workers:
+        verdict = verify(archive, places, show_gated, workers)
     verdict.unchecked += [f"{run}: {why_unchecked(run)}" for run in run_names(archive.root)]
     if not show_gated:
         # These can name a gated call's key, by which a holder of the data could find its case.

@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -21,8 +20,6 @@ from reread.store.pack import PACK_NAME
 from reread.store.pack_check import check_pack
 from reread.store.pack_file import FileDamage
 from reread.store.store import Store
-
-_BYTES_WORTH_PROCESSES = 32 << 20
 
 Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 """Like `map`. The function and its arguments can be pickled, so a cluster can do the work."""
@@ -58,15 +55,6 @@ def audit(store: Store, spread: Spread | None = None) -> Audit:
         # A pack that was repacked meanwhile looks lost, so that audit does not count.
         if not report.findings or packs <= _pack_names(store.root):
             return report
-
-
-def worth_processes(stores: Iterable[Store]) -> bool:
-    """Threads spend much of a large audit waiting for the interpreter's lock."""
-    size = 0
-    for pack in (pack for store in stores for pack in store.root.glob(f"{CACHE}/*.pack")):
-        with suppress(OSError):  # The audit reports it.
-            size += pack.stat().st_size
-    return size > _BYTES_WORTH_PROCESSES
 
 
 def _pack_names(root: Path) -> set[str]:

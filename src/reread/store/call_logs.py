@@ -67,11 +67,6 @@ def _as_text(label: _Label) -> str | None:
     return label if label is None or isinstance(label, str) else canonical_json(label).decode()
 
 
-def images_in(request: Request) -> list[str]:
-    parts = (part for message in request.messages for part in message.parts)
-    return [part["image"] for part in parts if isinstance(part.get("image"), str)]
-
-
 def line_of(call: Call, note: Note, images: list[str]) -> dict[str, Any]:
     """`images` are the request's, as they should be written."""
     request, reply = call.request, call.reply
@@ -98,5 +93,4 @@ def line_of(call: Call, note: Note, images: list[str]) -> dict[str, Any]:
 
 
 def _all_text(request: Request) -> str:
-    parts = (part for message in request.messages for part in message.parts)
-    return "\n\n".join(part["text"] for part in parts if isinstance(part.get("text"), str))
+    return "\n\n".join(request.texts)

@@ -6,22 +6,28 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from reread.store.call_logs import BY_DIGEST, INLINE_PNG, images_in, line_of
+from reread.parallel.choose import open_workers
+from reread.parallel.resident import map_with
+from reread.parallel.streams import batched
+from reread.store.call_logs import BY_DIGEST, INLINE_PNG, line_of
 from reread.store.files import write_atomically
 from reread.store.legacy_lines import legacy_line
 from reread.store.records import Note
 from reread.store.store import Store
 
+CALLS_WORTH_PROCESSES = 20_000
+KEYS_PER_BATCH = 500
 # ASCII only: no reader then splits a line at U+2028, and no reply drives a terminal.
 _spell = json.JSONEncoder(check_circular=False).encode
 
 
 def call_lines(store: Store, image_folder: Path | None = None) -> Iterator[str]:
     """A line for each set of labels that a reply was imported with, or one if it has none."""
-    images = _Images(store, image_folder)
-    for call in store.calls():
-        for note in call.notes or [Note()]:
-            yield _line(line_of(call, note, list(map(images.written, images_in(call.request)))))
+    # An image goes in the first line that uses it, which only a single process can know.
+    heavy = store.count("calls") > CALLS_WORTH_PROCESSES and not store.has_images
+    with open_workers(None, heavy) as workers:
+        keys = batched(store.call_keys(), KEYS_PER_BATCH if workers else 1)
+        yield from map_with(workers, _Exporter(store, image_folder), _Exporter.lines, keys)
 
 
 def legacy_cache_lines(store: Store) -> Iterator[str]:
@@ -32,23 +38,30 @@ def _line(fields: dict[str, Any]) -> str:
     return _spell(fields) + "\n"
 
 
-class _Images:
-    """Writes each image once: as a file, or else inside the first line that uses it."""
-
+class _Exporter:
     def __init__(self, store: Store, folder: Path | None) -> None:
         self._store, self._folder = store, folder
         self._references: dict[str, str] = {}
 
-    def written(self, pixel_digest: str) -> str:
+    def lines(self, keys: list[str]) -> str:
+        return "".join(
+            _line(line_of(call, note, list(map(self._image, call.request.images))))
+            for key in keys
+            for call in self._store.calls_under(key)
+            for note in call.notes or [Note()]
+        )
+
+    def _image(self, pixel_digest: str) -> str:
+        """Writes each image once: as a file, or else inside the first line that uses it."""
         if pixel_digest in self._references:
             return self._references[pixel_digest]
         reference = self._references[pixel_digest] = BY_DIGEST + pixel_digest
-        pixels = self._store.image(pixel_digest)
-        if pixels is None:
+        png = self._store.png(pixel_digest)
+        if png is None:
             return reference
         if self._folder is None:
-            return INLINE_PNG + b64encode(pixels.png()).decode()
+            return INLINE_PNG + b64encode(png).decode()
         path = self._folder / f"{pixel_digest}.png"
-        write_atomically(path, pixels.png())
+        write_atomically(path, png)
         self._references[pixel_digest] = path.as_posix()
         return path.as_posix()

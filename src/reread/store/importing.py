@@ -17,13 +17,11 @@ from reread.store.entries import Entry, batches
 from reread.store.json_lines import json_line_files, numbered_lines, object_in, other_format
 from reread.store.pixels import MAX_IMAGE_FILE_BYTES, Pixels
 from reread.store.store import Store
-from reread.store.writer import Writer, call_entry
+from reread.store.writer import BATCH_BYTES, BATCH_ENTRIES, Writer, call_entry
 
 MAX_LISTED = 20
 """Of bad lines, torn lines and ignored fields. All lines are counted."""
 
-_BATCH_BYTES = 4 << 20
-_BATCH_ENTRIES = 2000
 _KNOWN_FIELDS = frozenset(Line.__struct_fields__)
 _DIGEST = re.compile(BY_DIGEST + "([0-9a-f]{64})")
 _DATA_URL = re.compile(r"data:image/[\w.+-]+;base64,")
@@ -101,7 +99,7 @@ class _Importer:
 
     def _read(self, file: BinaryIO, name: str, folder: Path) -> None:
         self.report.files += 1
-        for batch in batches(self._entries(file, name, folder), _BATCH_BYTES, _BATCH_ENTRIES):
+        for batch in batches(self._entries(file, name, folder), BATCH_BYTES, BATCH_ENTRIES):
             self._writer.add_entries(batch)
 
     def _entries(self, file: BinaryIO, name: str, folder: Path) -> Iterator[Entry]:

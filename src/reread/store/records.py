@@ -27,6 +27,19 @@ class Request(Struct, frozen=True, omit_defaults=True):
     settings: dict[str, Any]
     deployment: str | None = None
 
+    @property
+    def parts(self) -> list[Part]:
+        return [part for message in self.messages for part in message.parts]
+
+    @property
+    def texts(self) -> list[str]:
+        return [part["text"] for part in self.parts if isinstance(part.get("text"), str)]
+
+    @property
+    def images(self) -> list[str]:
+        """Pixel digests."""
+        return [part["image"] for part in self.parts if isinstance(part.get("image"), str)]
+
 
 class Usage(Struct, frozen=True, omit_defaults=True):
     input: int = 0

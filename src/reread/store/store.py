@@ -1,6 +1,7 @@
 """One tier of an archive, public or gated: calls by key, and images by pixel digest."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -57,16 +58,16 @@ class Store:
 
     def replies(self, key: str) -> list[Reply]:
         """Every reply stored under a key. None is a miss; `conflicts.distinct` finds a conflict."""
-        values = self.contents.find("calls", Shelf.values, _key_bytes(key))
+        values = self.contents.find("calls", Shelf.values, key_bytes(key))
         return [self.decode(value, Reply) for value in values]
 
     def pinned(self, key: str, reply_digest: str) -> Reply | None:
         """The reply that a lock names. Damage elsewhere does not stand in its way."""
-        value = self._first("calls", _key_bytes(key), lambda value: digest(value) == reply_digest)
+        value = self._first("calls", key_bytes(key), lambda value: digest(value) == reply_digest)
         return self.decode(value, Reply) if value else None
 
     def call(self, key: str) -> tuple[Request, int]:
-        subjects = self.contents.find("calls", Shelf.subjects, _key_bytes(key))
+        subjects = self.contents.find("calls", Shelf.subjects, key_bytes(key))
         if not subjects:
             raise Miss(f"{self.root} holds no call with the key {key}")
         asked = self.decode(subjects[0], _CallSubject)
@@ -74,11 +75,18 @@ class Store:
 
     def calls_under(self, key: str) -> list[Call]:
         """A call for each reply to this key, with the notes made on that reply."""
-        return list(map(self._call, self.contents.find("calls", Shelf.entries, _key_bytes(key))))
+        return list(map(self._call, self.contents.find("calls", Shelf.entries, key_bytes(key))))
 
     def calls(self) -> Iterator[Call]:
         """Every stored reply once. The replies to one key come together."""
         return map(self._call, self.entries("calls"))
+
+    def call_keys(self) -> Iterator[str]:
+        return (key.hex() for key in self.contents.current("calls").each_key())
+
+    def count(self, kind: Kind) -> int:
+        """Of sealed entries, as the packs' indexes give it. It tells how large a job is."""
+        return sum(map(len, self.contents.current(kind).packs))
 
     def requests(self) -> Iterator[tuple[str, Request, int]]:
         """Every key with its request and draw, reading no reply."""
@@ -100,17 +108,16 @@ class Store:
         return sorted(self._old_key(shelf.subjects(key)[0]) for key in keys)
 
     def image(self, pixel_digest: str) -> "Pixels | None":
-        from reread.store.pixels import Pixels
+        found = self._checked_image(pixel_digest)
+        return found[0] if found else None
 
-        png = self._first("images", sha256(image_subject(pixel_digest)).digest(), bool)
-        if not png:
-            return None
-        try:
-            if (pixels := Pixels.decode(png)).digest == pixel_digest:
-                return pixels
-        except BadInput:
-            pass
-        raise Damage(f"{self.root}: an image does not match its digest. Run `reread verify`.")
+    def png(self, pixel_digest: str) -> bytes | None:
+        found = self._checked_image(pixel_digest)
+        return found[1] if found else None
+
+    @property
+    def has_images(self) -> bool:
+        return any(self.contents.current("images").each_key())
 
     def has_image(self, pixel_digest: str) -> bool:
         key = sha256(image_subject(pixel_digest)).digest()
@@ -179,6 +186,17 @@ class Store:
         notes = [self.decode(note, Note) for note in entry.notes]
         return Call(entry.key.hex(), asked.request, asked.draw, reply, notes)
 
+    def _checked_image(self, pixel_digest: str) -> "tuple[Pixels, bytes] | None":
+        from reread.store.pixels import Pixels
+
+        png = self._first("images", sha256(image_subject(pixel_digest)).digest(), bool)
+        if not png:
+            return None
+        with suppress(BadInput):
+            if (pixels := Pixels.decode(png)).digest == pixel_digest:
+                return pixels, png
+        raise Damage(f"{self.root}: an image does not match its digest. Run `reread verify`.")
+
     def _old_key(self, subject: bytes) -> str:
         return self.decode(subject, dict[str, str]).get("legacy", "")
 
@@ -191,7 +209,7 @@ class Store:
         return self.contents.find(kind, lambda shelf, key: shelf.first(key, wanted), key)
 
 
-def _key_bytes(key: str) -> bytes:
+def key_bytes(key: str) -> bytes:
     try:
         if len(raw := bytes.fromhex(key)) == 32:
             return raw

@@ -24,6 +24,8 @@ from reread.store.records import Legacy, Note, Reply, Request
 from reread.store.sealing import seal, seal_leftovers
 from reread.store.store import Store, image_subject, legacy_subject
 
+BATCH_BYTES, BATCH_ENTRIES = 4 << 20, 2000
+"""How much to add at a time, when there is much to add."""
 _NO_NOTE = Note()
 
 
@@ -34,8 +36,8 @@ def call_entry(request: Request, draw: int, reply: Reply, note: Note | None = No
     )
 
 
-def image_entry(pixels: Pixels) -> Entry:
-    return _within_limits(Entry.of("images", image_subject(pixels.digest), pixels.png()))
+def image_entry(pixel_digest: str, png: bytes) -> Entry:
+    return _within_limits(Entry.of("images", image_subject(pixel_digest), png))
 
 
 def legacy_entry(old_key: str, legacy: Legacy) -> Entry:
@@ -114,7 +116,7 @@ class Writer:
         with suppress(Damage):
             if self._store.has_image(pixels.digest):
                 return
-        self.add_entries([image_entry(pixels)])
+        self.add_entries([image_entry(pixels.digest, pixels.png())])
 
     def add_entries(self, entries: Iterable[Entry]) -> None:
         """Adds those that the store lacks, with one fsync at most."""

@@ -99,7 +99,7 @@ class Asker:
             if key in self._replies:
                 continue
             locked = self._locked(name, key)
-            if self._job.live and not locked and not self._caller.store.replies(key):
+            if self._caller.may_call and not locked and not self._caller.store.replies(key):
                 missing[key] = request
             elif not self._fetch(name, key, request, 0, locked):
                 self._result.needs_scorers = True
@@ -144,8 +144,8 @@ class Asker:
                 )
             )
             raise Unanswered from None
-        # Only a live caller may answer with another reply than the pinned one.
-        known = None if self._job.live else pinned
+        # Only a caller that may call can answer with another reply than the pinned one.
+        known = None if self._caller.may_call else pinned
         self._replies[key] = (reply, known or reply_digest(reply))
         return True
 

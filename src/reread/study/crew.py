@@ -157,12 +157,11 @@ def _shares(concurrency: int, workers: int) -> list[int]:
 
 
 def _concurrency(job: Job) -> int:
-    return job.live.concurrency if job.live and not job.all_stored else 0
+    return job.live.concurrency if job.live and job.live.may_call else 0
 
 
 def _store(job: Job) -> Store:
-    archive = Archive(job.study.root)
-    return archive.gated if job.gated else archive.public
+    return Archive(job.study.root).store_for(job.gated)
 
 
 def _caller(job: Job, ledger: "Ledger | None") -> Caller:

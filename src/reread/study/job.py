@@ -24,8 +24,6 @@ class Job(Struct, frozen=True, kw_only=True):
     folders: dict[str, Path | None]
     """Each cohort's data, where it is at hand."""
     live: Live | None = None
-    all_stored: bool = False
-    """A rehearsal found every reply, so there are no calls to wait for."""
     fresh_readings: bool = False
     chosen: dict[str, str] = {}
     """The user's choice among conflicting replies: reply digests by key."""

@@ -80,7 +80,7 @@ class Locked(Struct, frozen=True):
 
     @property
     def store(self) -> Store:
-        return self.archive.gated if self.gated else self.archive.public
+        return self.archive.store_for(self.gated)
 
     def file(self, relative: str) -> Path:
         if relative not in self.lock.files:

@@ -3,12 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from reread.errors import BadInput, Damage
+from reread.parallel.resident import map_with
 from reread.parallel.streams import batched, in_order
 from reread.parallel.workers import Workers
 from reread.store.archive import GATED, Archive
@@ -24,6 +25,7 @@ from reread.study.tabulate import published_tables
 from reread.study.verdict import Finding, Verdict, counted
 
 FILES_PER_BATCH = 32
+STEPS_PER_BATCH = 2000
 HASHING_THREADS = 4
 
 
@@ -118,15 +120,15 @@ class LockAudit:
         """Each step is an arm, a key and the digest of a reply."""
         lost: Counter[str] = Counter()
         arms_by_pack: defaultdict[str, set[str]] = defaultdict(set)
-        for arm, key, reply in steps:
-            if pack := self._unreadable.get(key):
-                arms_by_pack[pack].add(arm)
-            try:
-                found = store.pinned(key, reply) is not None
-            except Damage:
-                found = False
-            if not found:
-                lost[arm] += 1
+
+        def noted() -> Iterator[tuple[str, str, str]]:
+            for arm, key, reply in steps:
+                if pack := self._unreadable.get(key):
+                    arms_by_pack[pack].add(arm)
+                yield arm, key, reply
+
+        for arms_lost in map_with(self._workers, store, _lost, batched(noted(), STEPS_PER_BATCH)):
+            lost += arms_lost
         for pack, arms in arms_by_pack.items():
             self._touch(pack.__eq__, arms)
         if lost:
@@ -221,6 +223,17 @@ class LockAudit:
 
 def tier_prefix(store: Store) -> str:
     return f"{GATED}/" if store.gated else ""
+
+
+def _lost(store: Store, steps: list[tuple[str, str, str]]) -> Counter[str]:
+    """How many steps of each arm have a reply that cannot be read."""
+    lost: Counter[str] = Counter()
+    for arm, key, reply in steps:
+        with suppress(Damage):
+            if store.pinned(key, reply):
+                continue
+        lost[arm] += 1
+    return lost
 
 
 def _states_of(order: tuple[Path, list[tuple[str, str]]]) -> list[tuple[str, str]]:

@@ -66,8 +66,9 @@ def json_lines(values: Iterable[object]) -> bytes:
 
 
 def read_lines(path: Path, kind: type[T]) -> Iterator[T]:
+    name = str(path)
     for number, line in enumerate(_lines(path), 1):
-        yield decode_stored(line, kind, f"{path}, line {number}")
+        yield decode_stored(line, kind, f"{name}, line {number}")
 
 
 def locked_steps(locked: Locked) -> Iterator[Step]:

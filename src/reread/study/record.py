@@ -1,7 +1,7 @@
 """`run` and `rescore`: rehearse, make the missing calls, then write rows, tables and lock."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -99,6 +99,10 @@ class Recording:
             return self._rehearse(workers).plan
 
     def run(self, choose: Choose, progress: Progress) -> Recorded:
+        if self._earlier:
+            # Many edits need no new call, and then there is nothing to rehearse.
+            with suppress(Miss, Conflict):
+                return self._record(self._live({}, may_call=False), progress)
         with self._workers(offline=True) as workers:
             while (rehearsal := self._rehearse(workers)).conflicts:
                 self._settle(rehearsal, choose)
@@ -108,16 +112,21 @@ class Recording:
                 f"{rehearsal.plan.to_make:,} "
                 f"by estimate). `reread run {self.study.name} --rescore` makes them."
             )
-        store = self._archive.gated if self._job.gated else self._archive.public
+        return self._record(self._live(rehearsal.served, not rehearsal.is_complete), progress)
+
+    def _record(self, live: Live, progress: Progress) -> Recorded:
+        store = self._archive.store_for(self._job.gated)
         store.prepare()
         # Before the first call, so that an unfinished run shows its tier.
         (store.root / self.study.layout.folder).mkdir(parents=True, exist_ok=True)
-        live = self._live(rehearsal.served)
-        job = replace(self._job, mode="record", live=live, all_stored=rehearsal.is_complete)
+        job = replace(self._job, mode="record", live=live)
         # An open writer keeps `prune` away until the lock names the new calls.
         with store.writer(), staging(store.root, self.study.name) as area:
             locking, disputed = Locking(job, self.cohorts, area), 0
-            with self._workers(offline=job.all_stored) as workers, open_crew(job, workers) as crew:
+            with (
+                self._workers(offline=not live.may_call) as workers,
+                open_crew(job, workers) as crew,
+            ):
                 for done, result in enumerate(self._schedule.results(crew), 1):
                     self._refuse_gaps(result)
                     locking.add(result)
@@ -167,10 +176,11 @@ class Recording:
     def hides_cases(self) -> bool:
         return self._job.gated and not self._terms.show_gated
 
-    def _live(self, served: dict[str, str]) -> Live:
+    def _live(self, served: dict[str, str], may_call: bool) -> Live:
         models = self.study.spec.models.values()
         return Live(
             providers={(model.name, model.deployment): model.provider for model in models},
+            may_call=may_call,
             concurrency=self._terms.concurrency,
             prices={model.name: model.price for model in models if model.price},
             budget=self._terms.budget,

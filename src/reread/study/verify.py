@@ -1,8 +1,11 @@
 """The verify claim: the bytes are the ones that were locked. It writes nothing."""
 
+from contextlib import suppress
+
 from reread.parallel.workers import Workers
 from reread.store.archive import Archive
 from reread.store.audit import audit
+from reread.store.contents import CACHE
 from reread.store.locks import MERGING
 from reread.study.layout import run_names, study_names
 from reread.study.lock_audit import LockAudit, tier_prefix
@@ -10,6 +13,18 @@ from reread.study.places import Places
 from reread.study.staging import unfinished
 from reread.study.unlisted import unlisted_files
 from reread.study.verdict import Claim, Finding, Verdict, counted
+
+BYTES_WORTH_PROCESSES = 32 << 20
+"""Threads spend much of a larger audit waiting for the interpreter's lock."""
+
+
+def is_large(archive: Archive) -> bool:
+    size = 0
+    for store in archive.stores:
+        for path in [*store.root.glob(f"{CACHE}/*.pack"), *store.root.glob("manifests/*.jsonl")]:
+            with suppress(OSError):  # The audit reports it.
+                size += path.stat().st_size
+    return size > BYTES_WORTH_PROCESSES
 
 
 def verify(

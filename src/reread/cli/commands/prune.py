@@ -6,7 +6,6 @@ import click
 
 from reread.cli import options
 from reread.cli.output import say, say_json
-from reread.errors import BadInput
 
 _NOUNS = {"calls": "replies", "images": "images", "legacy": "legacy replies"}
 
@@ -24,25 +23,17 @@ def command(root: Path, yes: bool, gated: bool, legacy: bool, as_json: bool) -> 
     keeps a copy. A damaged archive is refused.
     """
     from reread.store.archive import Archive
-    from reread.store.pruning import plan_pruning, prune
-    from reread.study.previous import forget_previous
-    from reread.study.staging import unfinished
+    from reread.study.prune import prune
 
     store = Archive(root).store_for(gated)
-    if names := unfinished(store.root):
-        raise BadInput(f"{names[0]} was stopped while it was being locked; run it again first")
-    plan = plan_pruning(store, legacy)
-    dropping = yes and any(plan.unused.values())
-    if not as_json:
-        say(f"The {store.tier} store:")
-        for kind, count in plan.unused.items():
-            say(f"  {_NOUNS[kind]}: {count:,} that no lock uses, {plan.kept[kind]:,} in use")
-    if dropping:
-        prune(store, legacy, plan)
-        forget_previous(store.root)  # Its calls are gone, and its cases should not outlast them.
+    pruning = prune(store, legacy, drop=yes)
     if as_json:
-        say_json({"unused": plan.unused, "kept": plan.kept, "dropped": dropping})
-    elif dropping:
+        say_json(pruning)
+        return
+    say(f"The {store.tier} store:")
+    for kind, count in pruning.unused.items():
+        say(f"  {_NOUNS[kind]}: {count:,} that no lock uses, {pruning.kept[kind]:,} in use")
+    if pruning.dropped:
         say("Dropped what no lock uses.")
-    elif any(plan.unused.values()):
+    elif any(pruning.unused.values()):
         say("Nothing was dropped. --yes drops them for good, even imported and unlocked calls.")

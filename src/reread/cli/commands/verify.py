@@ -30,16 +30,15 @@ def command(
     from reread.parallel.choose import check_cluster, open_workers
     from reread.release.detect import is_release
     from reread.store.archive import Archive
-    from reread.store.audit import worth_processes
     from reread.store.checksums import DESCRIPTION
     from reread.study.places import Places
     from reread.study.verdict import Verdict
-    from reread.study.verify import verify
+    from reread.study.verify import is_large, verify
 
     def verify_archive(folder: Path) -> Verdict:
         archive = Archive(folder.absolute())
         check_cluster(archive.gated in archive.stores, scheduler, cluster_attested)
-        heavy = worth_processes(archive.stores)
+        heavy = is_large(archive)
         with open_workers(scheduler, heavy, needs=[archive.root / DESCRIPTION]) as workers:
             return verify(archive, Places.parse(data), show_gated, workers)
 
