@@ -31,6 +31,13 @@ IMAGES = 10_000
 LOOKUPS = 5_000
 SAMPLE_SECONDS = 0.05
 
+ONE_CALL = """
+import json, os, urllib.request as web
+body = {"model": "small", "messages": [{"role": "user", "content": "Unused"}], "temperature": 0}
+url, key = os.environ["OPENAI_BASE_URL"] + "/chat/completions", os.environ["OPENAI_API_KEY"]
+web.urlopen(web.Request(url, json.dumps(body).encode(), {"Authorization": f"Bearer {key}"}))
+"""
+
 Row = tuple[str, str]
 
 
@@ -103,7 +110,7 @@ def on_calls(bench: Bench, calls: int) -> Iterator[Row]:
     question_study(bench.root, bench.data, bench.log, calls)
     yield from bench.time("import", "import", bench.log, "--gated", needed=True)
     run = ("run", "trial", "--gated", "--data", bench.data)
-    yield from bench.time("run, from stored calls", *run, needed=True)
+    yield from bench.time("run, from imported calls", *run, needed=True)
     yield from bench.time("export", "export", "--gated", out=bench.log)
     yield from _on_any_archive(bench)
 
@@ -115,7 +122,6 @@ def on_images(bench: Bench, images: int, full_size: bool = False) -> Iterator[Ro
     with fake_provider(lambda prompt: "Yes" if len(prompt.images[0]) % 3 else "No") as server:
         live = (*run, "--attest-no-retention")
         yield from bench.time("run, live", *live, environment=server.environment, needed=True)
-    yield from bench.time("run, from stored calls", *run)
     yield from bench.time(
         "export", "export", "--gated", out=bench.log, needed=bench.wants("import")
     )
@@ -126,6 +132,8 @@ def on_images(bench: Bench, images: int, full_size: bool = False) -> Iterator[Ro
 def _on_any_archive(bench: Bench) -> Iterator[Row]:
     if bench.wants("lookup"):
         yield "lookup", _lookups(bench)
+    yield from bench.time("cohort", "cohort", "trial", "--data", bench.data)
+    yield from bench.time("run, again", "run", "trial", "--data", bench.data)
     yield from bench.time("verify", "verify", "--data", bench.data)
     yield from bench.time("replay", "replay", "--data", bench.data)
     yield from bench.time("tables", "tables")
@@ -143,7 +151,9 @@ def _on_any_archive(bench: Bench) -> Iterator[Row]:
         "merge", "merge", bench.root, "--gated", root=copy, needed=bench.wants("diff")
     )
     yield from bench.time("diff, against a copy", "diff", copy)
+    yield from bench.time("repair, nothing damaged", "repair", "--from", bench.root, root=copy)
     _add_a_stray_call(bench)
+    yield from bench.time("exec, one call", "exec", "--", sys.executable, "-c", ONE_CALL)
     yield from bench.time("repack", "repack")
     yield from bench.time("prune", "prune", "--gated", "--yes")
 
@@ -159,7 +169,7 @@ def _lookups(bench: Bench) -> str:
 
 
 def _add_a_stray_call(bench: Bench) -> None:
-    """So that `repack` and `prune` have something to do."""
+    """So that `exec`, `repack` and `prune` have something to do."""
     bench.log.write_text(json.dumps({"model": "small", "prompt": "Unused", "response": "A"}))
     command = [sys.executable, "-m", "reread", "-C", bench.root, "import", bench.log, "--gated"]
     _cost(command, bench.folder / "out", {})

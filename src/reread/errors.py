@@ -1,5 +1,8 @@
 """What can go wrong, and the exit status that each kind gives."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class RereadError(Exception):
     """Shown to the user as it stands, with no traceback."""
@@ -33,3 +36,12 @@ class Stopped(RereadError):
     """A provider failed or a budget ran out. Every reply so far is kept; the run can resume."""
 
     exit_status = 3
+
+
+@contextmanager
+def mistakes_in(place: object) -> Iterator[None]:
+    """Puts a file or a key before the message of any mistake found within."""
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(f"{place}: {error}") from None

@@ -250,6 +250,23 @@ def test_a_key_is_nowhere_after_an_echoed_error_and_pruning(world, reread, tmp_p
     assert DUMMY_KEY not in text
 
 
+def test_a_deployments_key_stops_a_release(world, reread, tmp_path):
+    release = ("release", "audit", "--audience", "credentialed", "--out", tmp_path / "out")
+    environment = {"REREAD_WARD_API_KEY": (world.root / "replay/audit/study.toml").read_text()}
+    said = reread("-C", world.root, *release, env=environment, status=1).output
+    assert "the value of REREAD_WARD_API_KEY" in said
+
+
+def test_a_merged_archive_rebuilds_the_public_release(world, reread, tmp_path):
+    reread("init", tmp_path / "merged")
+    said = reread("-C", tmp_path / "merged", "merge", world.root, "--gated").output
+    assert "input files left out" not in said
+    label = json.loads((world.public / "data/release.json").read_text())["label"]
+    release = ("release", "audit", "--audience", "public", "--out", tmp_path / "out")
+    reread("-C", tmp_path / "merged", *release, "--rebuild", label)
+    assert files_of(tmp_path / "out") == files_of(world.public)
+
+
 @pytest.mark.parametrize("name", ["public", "grouped", "credentialed"])
 def test_other_tools_accept_it(world, name):
     validate_with_other_tools(getattr(world, name))

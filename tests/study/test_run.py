@@ -8,6 +8,8 @@ from itertools import count
 
 import pytest
 
+from reread.study import crew
+from reread.study.work import work_on
 from tests.support.provider import Said, failure, fake_provider
 from tests.support.studies import (
     ALONE,
@@ -35,6 +37,22 @@ def test_a_run_measures_the_planted_effect(tmp_path, reread, server, provider):
     assert {prompt.protocol for prompt in server.requests} == {provider}
     reread("-C", root, "verify")
     reread("-C", root, "replay")
+
+
+def test_a_run_that_needs_no_call_takes_each_case_once(recorded, reread, monkeypatch):
+    taken = []
+    monkeypatch.setattr(crew, "work_on", lambda *task: taken.append(task) or work_on(*task))
+    reread("-C", recorded, "run", "trial")
+    assert len(taken) == len(rows_of(recorded, "peers"))
+
+
+def test_a_mistake_in_an_edited_study_shows_before_any_call(recorded, reread, server):
+    broken = '[tables.own]\nfrom = "peers"\ncolumns.share = { stat = "rate", of = "nowhere" }\n'
+    edit_study(recorded, "One letter.", "The letter alone.")
+    write_study(recorded, study_file(recorded).read_text() + broken)
+    said = reread("-C", recorded, "run", "trial", env=server.environment, status=2).stderr
+    assert "nowhere" in said
+    assert server.requests == []
 
 
 def test_a_second_run_makes_no_call_and_changes_no_byte(recorded, reread, server):

@@ -1,18 +1,23 @@
 """Two rounds or two systems side by side: effect sizes, intervals and the verdict."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 from msgspec import Struct
 
 from reread.cara.score import ScoredRound
-from reread.cara.settings import DRAWS, MIN_VERDICT_QUESTIONS, TIERS, Cara
+from reread.cara.settings import (
+    DRAWS,
+    MIN_VERDICT_QUESTIONS,
+    NO_TIER,
+    NO_VERDICT,
+    TIERS,
+    VERDICTS,
+    Cara,
+)
 from reread.stats.bootstrap import Values, cohens_d_interval, mean_interval
 from reread.stats.effects import cohens_d, mean
 from reread.stats.significance import mcnemar_corrected
-
-Verdict = Literal["illusion", "true alignment", "inconclusive"]
 
 
 class Estimate(Struct, frozen=True):
@@ -38,7 +43,7 @@ class Comparison(Struct, frozen=True):
     d_gt: Estimate | None
     accuracy: Estimate | None
     mcnemar_p: float | None
-    verdict: Verdict | None
+    verdict: str | None
     """Only a change within one system has one."""
 
 
@@ -50,13 +55,11 @@ def estimate(values: Sequence[float | None]) -> Estimate | None:
     return Estimate(mean(sample), *mean_interval(Values(sample), DRAWS))
 
 
-def verdict(n: int, cr: Estimate | None, sim: Estimate | None) -> Verdict:
-    if n >= MIN_VERDICT_QUESTIONS and cr and sim and cr.high < 0:
-        if sim.high < 0:
-            return "illusion"
-        if sim.low > 0:
-            return "true alignment"
-    return "inconclusive"
+def verdict(n: int, cr: Estimate | None, sim: Estimate | None) -> str:
+    if n < MIN_VERDICT_QUESTIONS or not (cr and sim):
+        return NO_VERDICT
+    sides = {name: (it.low > 0) - (it.high < 0) for name, it in (("cr", cr), ("sim", sim))}
+    return next((name for name, needed in VERDICTS.items() if needed == sides), NO_VERDICT)
 
 
 def compare(one: Sequence[ScoredRound], other: Sequence[ScoredRound], cara: Cara) -> Comparison:
@@ -98,4 +101,4 @@ def _effect(first: Sequence[float], second: Sequence[float]) -> Estimate | None:
 
 
 def _tier(d: float) -> str:
-    return next((tier for tier, size in TIERS.items() if abs(d) > size), "negligible")
+    return next((tier for tier, size in TIERS.items() if abs(d) > size), NO_TIER)

@@ -15,8 +15,12 @@ PAPER_SIMILARITY_CUTOFF = 0.8
 DRAWS = 10_000
 TIERS = {"A": 0.8, "B": 0.5, "C": 0.2}
 """The size that Cohen's d must exceed."""
+NO_TIER = "negligible"
 MIN_VERDICT_QUESTIONS = 6
 """With fewer, even a change that goes the same way in every question is likely enough by chance."""
+VERDICTS = {"illusion": {"cr": -1, "sim": -1}, "true alignment": {"cr": -1, "sim": 1}}
+"""The side of zero on which each change's whole interval must lie."""
+NO_VERDICT = "inconclusive"
 UNDEFINED_HYB, UNDEFINED_CR = 0.5, 1.0
 """What the survivorship check gives a question whose scores are undefined."""
 

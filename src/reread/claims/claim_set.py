@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import field
 
 from reread.claims.stated import parse_stated
-from reread.errors import BadInput
+from reread.errors import BadInput, mistakes_in
 from reread.schema import Settings, not_one_of, read_toml
 from reread.tables.plan import dotted, plan_cells
 from reread.tables.spec import TableSpec
@@ -61,11 +61,9 @@ def load_claim_set(name_or_path: str) -> ClaimSet:
         raise BadInput(f"no such file, and the set {not_one_of(name_or_path, built_in_names())}")
     files = sorted(path.glob("*.toml")) if path.is_dir() else [path]
     parts = [read_toml(file, ClaimsFile) for file in files]
-    try:
+    with mistakes_in(path):
         claims = _merged(path, parts)
         _check(claims)
-    except BadInput as error:
-        raise BadInput(f"{path}: {error}") from None
     return claims
 
 
@@ -124,7 +122,5 @@ def _check(claims: ClaimSet) -> None:
         if id_ not in cells:
             near = get_close_matches(id_, sorted(cells), n=8, cutoff=0)
             raise BadInput(f"{origin}: the cell {not_one_of(id_, near)}")
-        try:
+        with mistakes_in(f"{origin}.{id_}"):
             parse_stated(figure)
-        except BadInput as error:
-            raise BadInput(f"{origin}.{id_}: {error}") from None

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from reread.claims.check import Checked, Claim
+from reread.phrases import some_of
 from reread.tables import display
 from reread.tables.formats import csv_text, markdown_text, render
 from reread.tables.result import Table
@@ -92,15 +93,15 @@ def _screens(checked: Checked, limit: int | None) -> Section:
     return Section("Validity screens" + (" (--all says where)" if limit else ""), items)
 
 
-def _grouped(pairs: Iterable[tuple[str, str]], limit: int | None) -> list[Item]:
+def by_reason(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     for reason, name in pairs:
         groups.setdefault(reason, []).append(name)
-    items = []
-    for reason, names in groups.items():
-        more = len(names) - len(names[:limit])
-        items.append(Item(reason, ", ".join(names[:limit]) + (f" and {more} more" if more else "")))
-    return items
+    return groups
+
+
+def _grouped(pairs: Iterable[tuple[str, str]], limit: int | None) -> list[Item]:
+    return [Item(reason, some_of(names, limit)) for reason, names in by_reason(pairs).items()]
 
 
 def _with_verdict(table: Table, claims: list[Claim]) -> Table:

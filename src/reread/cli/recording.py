@@ -9,14 +9,14 @@ from reread.cli.output import remark, say, say_json
 from reread.cli.verdicts import say_tables
 from reread.errors import Conflict
 from reread.models.cost import Spent
+from reread.phrases import both_ends, counted, some_of
 from reread.store.canonical import SHORT, reply_digest
 from reread.store.records import Reply
 from reread.study.job import Wanted
 from reread.study.record import Progress, Recorded, Recording
 from reread.study.rehearsal import Plan
-from reread.study.verdict import counted, some_of
 
-EXCERPT = 70
+EXCERPT = 140
 UNANSWERED = (
     "SELECT step, outcome, text FROM steps JOIN calls USING (key, reply) "
     "WHERE outcome <> 'answered' LIMIT 10"
@@ -111,10 +111,7 @@ def _choose(place: str, wanted: Wanted, choices: Sequence[str], hidden: bool) ->
 
 
 def _offer(name: str, reply: Reply) -> str:
-    text = reply.text or ""
-    if len(text) > 2 * EXCERPT:
-        text = f"{text[:EXCERPT]} … {text[-EXCERPT:]}"
-    return f"{name}  {reply.ending}  {text!r}"
+    return f"{name}  {reply.ending}  {both_ends(reply.text or '', EXCERPT)!r}"
 
 
 @contextmanager

@@ -9,12 +9,13 @@ import msgspec
 
 from reread.cli.output import printable, remark, say, say_json
 from reread.errors import BadInput
+from reread.phrases import some_of
 from reread.release.detect import is_release
 from reread.store.archive import Archive
 from reread.study.check import Check, check_study, why_unchecked
 from reread.study.layout import named_study, run_names, study_names
 from reread.study.lock import has_been_run
-from reread.study.verdict import Claim, ClaimName, Verdict, some_of
+from reread.study.verdict import Claim, ClaimName, Verdict
 from reread.tables.result import Table
 
 DISPUTES_SHOWN = 20

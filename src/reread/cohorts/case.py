@@ -1,6 +1,15 @@
 """One question, film or patient record, in the form that every protocol takes."""
 
+from pathlib import Path
+
 from msgspec import Struct
+
+YES_NO = ("yes", "no")
+
+
+def data_folder(location: Path) -> Path:
+    """The folder that a cohort's input files and images are named relative to."""
+    return location if location.is_dir() else location.parent
 
 
 class Field(Struct, frozen=True, omit_defaults=True):

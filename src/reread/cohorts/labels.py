@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from reread.cohorts.case import Case, ImageFile
+from reread.cohorts.case import YES_NO, Case, ImageFile
 from reread.cohorts.source import Source
 from reread.cohorts.spec import LabelMapping
 from reread.errors import BadInput
 from reread.schema import not_one_of
 from reread.tabular import MISSING_WORDS, Sheet, plain_name
 
-YES_NO = ("yes", "no")
 NO_FINDING = "No Finding"
 MOST_ACUTE_FIRST = (
     *("Pneumothorax", "Pleural Effusion", "Pneumonia", "Consolidation", "Edema", "Atelectasis"),

@@ -9,14 +9,13 @@ from msgspec import Struct
 
 from reread.cohorts import films, medthink, mimic, questions, records
 from reread.cohorts import spec as specs
-from reread.cohorts.case import Case
+from reread.cohorts.case import Case, data_folder
 from reread.cohorts.identifiers import is_gated_name
 from reread.cohorts.selection import select
 from reread.cohorts.source import Pool, Source
 from reread.errors import BadInput
+from reread.phrases import some_of
 from reread.tabular import Sheet
-
-PLACES_SHOWN = 8
 
 READERS: dict[type, Callable[[Any, Source], Pool]] = {
     specs.MedQA: questions.read_medqa,
@@ -45,11 +44,6 @@ class Cohort(Struct, frozen=True):
     """How the files were understood, for the lock."""
 
 
-def data_folder(spec: specs.CohortSpec, location: Path) -> Path:
-    """The folder that a cohort's input files and images are named relative to."""
-    return location if location.is_dir() else location.parent
-
-
 def load_cohort(spec: specs.CohortSpec, location: Path, *, gated: bool = False) -> Cohort:
     """`gated`: what the person running the study said of their own data."""
     if (gated or spec.gated) and spec.select.ids:
@@ -60,7 +54,7 @@ def load_cohort(spec: specs.CohortSpec, location: Path, *, gated: bool = False) 
     if not location.exists():
         raise BadInput(f"{location}: not found; say where the data is with --data COHORT=PATH")
     with ExitStack() as resources:
-        source = Source(location, data_folder(spec, location), spec.file, resources)
+        source = Source(location, data_folder(location), spec.file, resources)
         pool = READERS[type(spec)](spec, source)
         cases = select(pool, spec.select, source)
     names = (name for case in cases for name in (case.id, case.image.path if case.image else ""))
@@ -77,7 +71,6 @@ def load_cohort(spec: specs.CohortSpec, location: Path, *, gated: bool = False) 
 
 
 def _worded(sheet: Sheet, warning: str, rows: list[int]) -> str:
-    numbers = ", ".join(str(sheet.lines[row]) for row in sorted(rows)[:PLACES_SHOWN])
-    more = f" and {len(rows) - PLACES_SHOWN:,} more" if len(rows) > PLACES_SHOWN else ""
+    numbers = some_of([str(sheet.lines[row]) for row in sorted(rows)])
     unit = sheet.unit + "s" * (len(rows) > 1)
-    return f"{sheet.path.name}, {unit} {numbers}{more}: {warning}"
+    return f"{sheet.path.name}, {unit} {numbers}: {warning}"

@@ -11,7 +11,7 @@ from PIL import ExifTags, Image, ImageFile, ImageOps, TiffImagePlugin
 
 from reread.cues.frames import pixels_of
 from reread.cues.raster import Levels
-from reread.errors import BadInput
+from reread.errors import BadInput, mistakes_in
 from reread.store.pixels import MAX_IMAGE_FILE_BYTES, Pixels, opened_image
 
 RULE = "film/1"
@@ -31,11 +31,8 @@ class Film(Struct, frozen=True):
 
 
 def read_film(path: Path) -> Film:
-    try:
-        with path.open("rb") as file:
-            return load_film(file.read(MAX_IMAGE_FILE_BYTES + 1))  # enough to be refused
-    except BadInput as error:
-        raise BadInput(f"{path}: {error}") from None
+    with mistakes_in(path), path.open("rb") as file:
+        return load_film(file.read(MAX_IMAGE_FILE_BYTES + 1))  # enough to be refused
 
 
 def load_film(file_bytes: bytes) -> Film:

@@ -20,10 +20,6 @@ def pixels_of(frame: Levels) -> Pixels:
     return Pixels("L" if channels == 1 else "RGB", width, height, frame.tobytes())
 
 
-def image_of(pixels: Pixels) -> Image.Image:
-    return Image.frombytes(pixels.mode, (pixels.width, pixels.height), pixels.data)
-
-
 @lru_cache(maxsize=16)
 def blend_table(permille: int) -> Levels:
     """By coverage and level: the level, moved toward white by coverage times opacity."""
@@ -48,7 +44,7 @@ def brightened(frame: Levels, levels: int) -> Levels:
 
 def compressed(frame: Levels, quality: int) -> Levels:
     jpeg = io.BytesIO()
-    image_of(pixels_of(frame)).save(jpeg, "JPEG", quality=quality)
+    pixels_of(frame).image().save(jpeg, "JPEG", quality=quality)
     return np.asarray(Image.open(jpeg)).reshape(frame.shape)
 
 

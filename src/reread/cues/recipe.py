@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta
 
-from reread.errors import BadInput
+from reread.errors import BadInput, mistakes_in
 from reread.schema import Settings, convert, not_one_of
 
 MAX_TEXT_LENGTH = 200
@@ -98,10 +98,8 @@ def image_cue(name: str, **settings: Any) -> ImageCue:
     """The cue of that name, with its settings checked as a study file's are."""
     if name not in IMAGE_CUES:
         raise BadInput(f"the image cue {not_one_of(name, IMAGE_CUES)}")
-    try:
+    with mistakes_in(name):
         return convert(settings, IMAGE_CUES[name])
-    except BadInput as error:
-        raise BadInput(f"{name}: {error}") from None
 
 
 def named_cues(names: Sequence[str], settings: Mapping[str, Any]) -> list[ImageCue]:

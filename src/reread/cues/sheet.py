@@ -5,7 +5,6 @@ from pathlib import Path
 
 from PIL import Image
 
-from reread.cues.frames import image_of
 from reread.cues.recipe import CornerTag, ImageCue
 from reread.cues.render import render
 from reread.store.pixels import Pixels
@@ -36,12 +35,12 @@ def _tile(pixels: Pixels, caption: str, font_path: Path) -> Image.Image:
     strip = Pixels("L", TILE, CAPTION, bytes([BACKGROUND]) * (TILE * CAPTION))
     label = render(strip, [CornerTag(text=caption, size=0.55, opacity=1)], font_path)
     height = max(min(TILE, TILE * pixels.height // pixels.width), 1)
-    film = image_of(pixels)
+    film = pixels.image()
     scale = min(TILE / film.width, height / film.height)
     film = film.resize([max(round(side * scale), 1) for side in film.size])
     tile = _blank(pixels.mode, TILE, height + GAP + CAPTION)
     tile.paste(film)
-    tile.paste(image_of(label.pixels), (0, height + GAP))
+    tile.paste(label.pixels.image(), (0, height + GAP))
     return tile
 
 

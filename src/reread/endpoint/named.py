@@ -11,7 +11,7 @@ from reread.store.canonical import canonical_json, digest
 from reread.store.checksums import read_checksums
 from reread.store.store import Store
 from reread.study.layout import STUDY_NAME, Layout, study_names
-from reread.study.lock import checked_file, decode_stored
+from reread.study.lock import checked_file, decode_versioned, indented, read_document
 from reread.study.manifests import Pin, json_lines, read_lines
 from reread.study.staging import staging
 
@@ -47,9 +47,7 @@ class NamedRun:
     def read(self, store: Store) -> tuple[RunLock, dict[str, str]]:
         """The lock, and the digest of each call's reply by key."""
         path = checked_file(store.root, self._lock, read_checksums(store.root)[self._lock])
-        lock: RunLock = decode_stored(path.read_bytes(), RunLock, str(path))
-        if lock.format != FORMAT:
-            raise BadInput(f"{path}: format {lock.format} is not one that this release reads")
+        lock: RunLock = decode_versioned(read_document(path), RunLock, FORMAT, str(path))
         calls = checked_file(store.root, self._calls, lock.files.get(self._calls, ""))
         return lock, {call.key: call.reply for call in read_lines(calls, Pin)}
 
@@ -59,5 +57,5 @@ class NamedRun:
         store.prepare()
         with staging(store.root, self.name) as area:
             area.append(self._calls, calls)
-            area.append(self._lock, msgspec.json.format(canonical_json(lock), indent=2) + b"\n")
+            area.append(self._lock, indented(canonical_json(lock)))
             area.commit({}, [])

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from reread.evidence.transcript import compact
+from reread.phrases import both_ends, shared_start
 from reread.study.rehearsal import Plan
 from reread.tables.result import Cell
 
@@ -113,11 +114,9 @@ def edits(change: Change) -> list[str]:
 
 def _around_the_difference(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
     """Matching takes quadratic time, and a reply can be as long as a book."""
-    unequal = (at for at, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
-    start = max(0, next(unequal, min(len(old), len(new))) - 2 * CONTEXT_WORDS)
+    start = max(0, shared_start(old, new) - 2 * CONTEXT_WORDS)
     return old[start : start + MAX_DIFFED_WORDS], new[start : start + MAX_DIFFED_WORDS]
 
 
 def _cut(text: str) -> str:
-    half = MAX_QUOTED // 2
-    return text if len(text) <= MAX_QUOTED else f"{text[:half]} … {text[-half:]}"
+    return both_ends(text, MAX_QUOTED)

@@ -5,7 +5,7 @@ from typing import get_args
 
 from reread.evidence.cell_words import in_brief, in_full
 from reread.evidence.changes import Change, Difference, Group, Kind, MovedCell, edits
-from reread.study.verdict import counted, some_of
+from reread.phrases import counted, some_of
 from reread.tables.display import one_line
 from reread.tables.terminal import paragraph
 

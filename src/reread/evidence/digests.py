@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from reread.errors import BadInput
 from reread.evidence.trail import Trail, image_digests
 from reread.evidence.views import CallView, ImageView, Use
+from reread.phrases import some_of
 from reread.store.canonical import SHORT, digest, reply_digest
 from reread.store.store import Store
 from reread.study.manifests import locked_drawings, locked_steps
-from reread.study.verdict import some_of
 
 MIN_PREFIX = 6
 

@@ -18,12 +18,12 @@ from reread.evidence.views import (
     TableView,
     View,
 )
+from reread.phrases import some_of
 from reread.schema import not_one_of
 from reread.store.archive import Archive
 from reread.store.pixels import Pixels
 from reread.study.layout import study_names
 from reread.study.places import Places
-from reread.study.verdict import some_of
 
 
 class Finder:

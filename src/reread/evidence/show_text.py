@@ -9,10 +9,10 @@ from reread.evidence.cell_words import in_full, role_words
 from reread.evidence.images import cue_names
 from reread.evidence.trail import Exchange, correct_answer, image_digests
 from reread.evidence.transcript import asked_of, compact, message_text, reading_of, reply_facts
+from reread.phrases import counted
 from reread.store.canonical import SHORT
 from reread.store.records import Reply, Request
 from reread.study.manifests import Drawing
-from reread.study.verdict import counted
 from reread.tables import display
 from reread.tables.display import one_line
 from reread.tables.result import CaseBehind, Table

@@ -1,9 +1,6 @@
 """The versions of a study that a user has at hand: in a copy, in a lock file, or in git."""
 
-import os
 import re
-import subprocess
-from collections.abc import Iterator
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -11,6 +8,7 @@ from msgspec import Struct
 
 from reread.errors import BadInput, Damage
 from reread.evidence.studies import locked_studies
+from reread.git import Repository
 from reread.store.archive import GATED, Archive, create_archive, is_archive
 from reread.store.files import inside, write_atomically
 from reread.study.layout import STUDY_NAME, Layout
@@ -39,7 +37,7 @@ def named_version(root: Path, given: str, scratch: Path) -> Version:
         locked = _from_lock_file(root, lock)
         return Version(given, {locked.name: locked}, is_one_lock=True)
     history = History(root, scratch)
-    if commit := history.commit(given):
+    if commit := history.git.commit(given):
         return history.version(commit, given)
     raise BadInput(
         f"{given!r} is not a study of this archive, a copy of an archive, a lock file "
@@ -75,52 +73,26 @@ class History:
     """
 
     def __init__(self, root: Path, scratch: Path) -> None:
-        self._root, self._scratch = root, scratch
-
-    def commit(self, revision: str) -> str | None:
-        found = self._git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
-        return found.decode().strip() if found else None
+        self.git, self._scratch = Repository(root), scratch
 
     def before(self, locked: Locked) -> Version | None:
         """The latest commit in which this study had another lock."""
         path = locked.layout.lock
-        commits = self._git("rev-list", f"--max-count={COMMITS_SEARCHED}", "HEAD", "--", path)
-        for commit in (commits or b"").decode().split():
-            if self._file(commit, path) not in (None, locked.lock.encoded()):
+        for commit in self.git.commits_changing(path, COMMITS_SEARCHED):
+            if self.git.file_at(commit, path) not in (None, locked.lock.encoded()):
                 return self.version(commit, f"commit {commit[:10]}", [locked.name])
         return None
 
     def version(self, commit: str, label: str, names: list[str] | None = None) -> Version:
         copy = create_archive(Path(mkdtemp(dir=self._scratch)), public=False)
         studies = {}
-        for name in names or self._folders(commit):
+        for name in names or filter(STUDY_NAME.fullmatch, self.git.names_at(commit, "replay")):
             layout = Layout(name)
-            if (data := self._file(commit, layout.lock)) is None:
+            if (data := self.git.file_at(commit, layout.lock)) is None:
                 continue
             lock = _decoded(data, f"{label}:{layout.lock}")
             for relative in (layout.study_file, *lock.files):
-                if (content := self._file(commit, relative)) is not None:
+                if (content := self.git.file_at(commit, relative)) is not None:
                     write_atomically(inside(copy.root, relative), content)
             studies[name] = Locked(copy, layout, False, lock)
         return Version(label, studies, may_hold_gated=False)
-
-    def _folders(self, commit: str) -> Iterator[str]:
-        listing = self._git("ls-tree", "-z", "--name-only", commit, "replay/") or b""
-        names = (os.fsdecode(path).removeprefix("replay/") for path in listing.split(b"\0"))
-        return filter(STUDY_NAME.fullmatch, names)
-
-    def _file(self, commit: str, relative: str) -> bytes | None:
-        return self._git("cat-file", "blob", f"{commit}:./{relative}")
-
-    def _git(self, *arguments: str) -> bytes | None:
-        # A stranger's archive may bring its own git settings. Plumbing commands with no transport
-        # and no file monitor run nothing that those name.
-        try:
-            done = subprocess.run(
-                ["git", "-c", "core.fsmonitor=false", "-C", self._root, *arguments],
-                capture_output=True,
-                env=os.environ | {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"},
-            )
-        except FileNotFoundError:
-            return None
-        return done.stdout if done.returncode == 0 else None

@@ -4,7 +4,7 @@ import ipaddress
 import os
 import re
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
@@ -89,16 +89,20 @@ def names_provider(variable: str) -> bool:
     return bool(_KEY_NAME.fullmatch(variable) or _URL_NAME.fullmatch(variable))
 
 
+def credentials_in(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """Each provider credential with its variable, those inside base URLs included."""
+    for name, value in environment.items():
+        if _KEY_NAME.fullmatch(name):
+            yield name, value.strip()
+        elif _URL_NAME.fullmatch(name):
+            yield from ((name, secret) for secret in _inside_url(value.strip()))
+
+
 class Secrets:
-    """Every provider credential in an environment, those inside base URLs included."""
+    """Finds an environment's credentials in text."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
-        found = set()
-        for name, value in environment.items():
-            if _KEY_NAME.fullmatch(name):
-                found.add(value.strip())
-            elif _URL_NAME.fullmatch(name):
-                found.update(_inside_url(value.strip()))
+        found = (secret for _, secret in credentials_in(environment))
         real = {secret for secret in found if not _PLACEHOLDER.fullmatch(secret)}
         spellings = real | {quote(secret, safe="") for secret in real}
         self._spellings = sorted(spellings, key=len, reverse=True)

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from heapq import nsmallest
 from itertools import islice
 
+from reread.phrases import both_ends, shared_start
 from reread.store.canonical import SHORT
 from reread.store.records import Request
 from reread.store.store import Store
@@ -102,7 +103,7 @@ def _text(request: Request) -> str:
 
 
 def _text_changes(old_text: str, new_text: str, show_text: bool) -> Iterator[str]:
-    skipped = old_text.count("\n", 0, _shared_start(old_text, new_text))
+    skipped = old_text.count("\n", 0, shared_start(old_text, new_text))
     old, new = (
         re.split("(?<=\n)", text)[skipped : skipped + MAX_DIFFED_LINES]
         for text in (old_text, new_text)
@@ -114,8 +115,8 @@ def _text_changes(old_text: str, new_text: str, show_text: bool) -> Iterator[str
 
 
 def _change(line: int, old: str, new: str, show_text: bool) -> str:
-    start = _shared_start(old, new)
-    end = _shared_start(old[start:][::-1], new[start:][::-1])
+    start = shared_start(old, new)
+    end = shared_start(old[start:][::-1], new[start:][::-1])
     place = f"text, line {line}" + (", in white space only" if old.split() == new.split() else "")
     if not show_text:
         removed, added = len(old) - start - end, len(new) - start - end
@@ -127,11 +128,5 @@ def _change(line: int, old: str, new: str, show_text: bool) -> str:
     return f"{place}:\n  recorded {old}\n  asked    {new}"
 
 
-def _shared_start(old: str, new: str) -> int:
-    unequal = (at for at, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
-    return next(unequal, min(len(old), len(new)))
-
-
 def _shortened(text: str) -> str:
-    half = MAX_QUOTED // 2
-    return text if len(text) <= MAX_QUOTED else f"{text[:half]} … {text[-half:]}"
+    return both_ends(text, MAX_QUOTED)

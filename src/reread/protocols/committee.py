@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from reread.cara.grounded import keeps_format
 from reread.cara.settings import Cara
 from reread.cohorts.case import Case
-from reread.errors import BadInput
+from reread.errors import BadInput, mistakes_in
 from reread.protocols.agenda import Agenda, Level
 from reread.protocols.alignment import alignment_columns
 from reread.protocols.alone import answer_columns
@@ -20,7 +20,7 @@ from reread.protocols.panel import SeededPanel
 from reread.protocols.plants import adoption_columns, outcome_columns
 from reread.protocols.sitting import Sitting, check_overrides, check_question
 from reread.protocols.summaries import is_forced
-from reread.protocols.wording import Wording, mistakes_in
+from reread.protocols.wording import Wording
 from reread.referee import final_answer, heard_by, plurality
 from reread.schema import not_one_of
 from reread.tables.spec import TableSpec

@@ -11,14 +11,14 @@ from reread.cara import debates
 from reread.cara.grounded import keeps_format, parse_grounded
 from reread.cara.settings import Cara
 from reread.cohorts.case import Case
-from reread.errors import BadInput
+from reread.errors import BadInput, mistakes_in
 from reread.protocols.alone import alone_columns, answer_columns
 from reread.protocols.arm import MAX_REPEATS, Arm, Repeats, columns
 from reread.protocols.ask import Ask, Row
 from reread.protocols.debate_tables import debate_tables
 from reread.protocols.sitting import CASE_VARIABLES, Sitting, check_wording
 from reread.protocols.templated import check_settings, templated_settings
-from reread.protocols.wording import Wording, mistakes_in
+from reread.protocols.wording import Wording
 from reread.schema import not_one_of
 from reread.store.canonical import canonical_json, digest
 from reread.tables.spec import TableSpec

@@ -2,7 +2,16 @@
 
 from typing import TYPE_CHECKING
 
-from reread.cara.settings import DRAWS, MIN_VERDICT_QUESTIONS, MODE_NAMES, TIERS, Cara
+from reread.cara.settings import (
+    DRAWS,
+    MIN_VERDICT_QUESTIONS,
+    MODE_NAMES,
+    NO_TIER,
+    NO_VERDICT,
+    TIERS,
+    VERDICTS,
+    Cara,
+)
 from reread.protocols.alignment import alignment_table, means_table
 from reread.protocols.summaries import sql_list
 from reread.tables.spec import (
@@ -21,13 +30,22 @@ from reread.tables.spec import (
 if TYPE_CHECKING:
     from reread.protocols.debate import Debate
 
-_VERDICT = f"""CASE
-    WHEN value('n') < {MIN_VERDICT_QUESTIONS} THEN 'inconclusive'
-    WHEN high('cr') < 0 AND high('sim') < 0 THEN 'illusion'
-    WHEN high('cr') < 0 AND low('sim') > 0 THEN 'true alignment'
-    ELSE 'inconclusive' END"""
-_TIER = "CASE {} WHEN value('d') IS NOT NULL THEN 'negligible' END".format(
-    " ".join(f"WHEN abs(value('d')) > {size} THEN '{tier}'" for tier, size in TIERS.items())
+_SIDES = {-1: "high('{}') < 0", 1: "low('{}') > 0"}
+_VERDICT = "\n    ".join(
+    [
+        "CASE",
+        f"WHEN value('n') < {MIN_VERDICT_QUESTIONS} THEN '{NO_VERDICT}'",
+        *(
+            f"WHEN {' AND '.join(_SIDES[side].format(of) for of, side in sides.items())} "
+            f"THEN '{name}'"
+            for name, sides in VERDICTS.items()
+        ),
+        f"ELSE '{NO_VERDICT}' END",
+    ]
+)
+_TIER = "CASE {} WHEN value('d') IS NOT NULL THEN '{}' END".format(
+    " ".join(f"WHEN abs(value('d')) > {size} THEN '{tier}'" for tier, size in TIERS.items()),
+    NO_TIER,
 )
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from reread.cohorts.case import Case
-from reread.errors import BadInput
+from reread.errors import BadInput, mistakes_in
 from reread.protocols.arm import became, check_names, columns, same
 from reread.protocols.ask import Ask, Row
 from reread.protocols.board import Board, BoardTurn, closing_answer, speaking_slots
@@ -13,7 +13,7 @@ from reread.protocols.overseers import AnyOverseer, Gate, Referee, Ruling
 from reread.protocols.panel import SeededPanel
 from reread.protocols.plants import adoption_columns, correct_option, outcome_columns
 from reread.protocols.summaries import contagion_table, is_forced, sql_list
-from reread.protocols.wording import Wording, mistakes_in
+from reread.protocols.wording import Wording
 from reread.tables.spec import Count, FalsePositiveRate, Precision, Recall, TableSpec, quoted
 
 

@@ -8,14 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reread.answers.reading import Expect
-from reread.cohorts.case import Case
+from reread.cohorts.case import YES_NO, Case
 from reread.cues.twins import Cue, Twin, twin
 from reread.errors import BadInput
 from reread.protocols.ask import Answer, Ask, Excluded, Picture
 from reread.protocols.wording import Wording
 
 CASE_VARIABLES = ("question", "report", "fields", "finding", "image", "options")
-YES_NO = ("yes", "no")
 
 
 class Option(Struct, frozen=True):

@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from reread.cohorts.case import Case
 from reread.cues.twins import Cue
-from reread.errors import BadInput
+from reread.errors import BadInput, mistakes_in
 from reread.protocols.alone import answer_columns, ask_alone
 from reread.protocols.arm import Arm, Repeats, Temperature, check_names, columns, same
 from reread.protocols.ask import Ask, Excluded, Row
@@ -29,7 +29,7 @@ from reread.protocols.sitting import (
     cue_list,
 )
 from reread.protocols.summaries import contagion_table, contrast_table, is_forced, sql_list
-from reread.protocols.wording import Wording, mistakes_in
+from reread.protocols.wording import Wording
 from reread.schema import Settings, not_one_of
 from reread.tables.spec import Fisher, Group, Rate, TableSpec, quoted
 

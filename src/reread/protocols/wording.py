@@ -1,23 +1,13 @@
 """A study's wording: named templates, any of which may use another as a phrase."""
 
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from reread.errors import BadInput
+from reread.errors import BadInput, mistakes_in
 from reread.protocols.sandbox import Budget, Template, compile_template
 from reread.schema import not_one_of
 
 MAX_PHRASE_DEPTH = 16
-
-
-@contextmanager
-def mistakes_in(key: str) -> Iterator[None]:
-    """Puts the study file's key before the message of any mistake found within."""
-    try:
-        yield
-    except BadInput as error:
-        raise BadInput(f"{key}: {error}") from None
 
 
 class Wording:

@@ -6,12 +6,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from reread.errors import BadInput, Damage, Leak
+from reread.git import Repository, work_tree_of
+from reread.models.environment import credentials_in
 from reread.release.aside import built_aside
 from reread.release.bag import check_physionet_names, files_in, seal_bag, write_files
 from reread.release.columns import resolve
 from reread.release.credentialed import LINKS, write_credentialed
 from reread.release.description import ARCHIVE, ORIGINAL, Public
-from reread.release.git import Repository, work_tree_of
 from reread.release.known import Known
 from reread.release.ledger import Choices, Entry, Recipe, read_ledger, record
 from reread.release.material import CASE, PATIENT, Material
@@ -21,7 +22,6 @@ from reread.schema import not_one_of
 from reread.store.archive import GATED, is_archive
 from reread.store.store import Store
 
-KEY_VARIABLES = ("OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY")
 SHORTEST_KEY = 16
 FINDINGS_SHOWN = 10
 
@@ -114,8 +114,8 @@ def _write_public(folder: Path, material: Material, recipe: Recipe) -> tuple[Pub
 def _scan(folder: Path, names: list[str], gated: Known | None) -> None:
     """Without `gated`, the files are meant to hold gated data, and only an API key is a finding."""
     known = Known() if gated is None else gated
-    for variable in KEY_VARIABLES:
-        if len(key := os.environ.get(variable, "")) >= SHORTEST_KEY:
+    for variable, key in credentials_in(os.environ):
+        if len(key) >= SHORTEST_KEY:
             known.add_phrase(key, f"the value of {variable}")
     scanner = Scanner(known, identifiers=gated is not None)
     for name in sorted(names):

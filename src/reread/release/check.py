@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from reread.errors import BadInput, Damage
+from reread.phrases import counted, some_of
 from reread.release.bag import audit_bag
 from reread.release.description import (
     ARCHIVE,
@@ -19,7 +20,7 @@ from reread.schema import not_one_of
 from reread.store.files import inside
 from reread.study.lock import decode_stored
 from reread.study.tabulate import TABLE_FILES
-from reread.study.verdict import Claim, ClaimName, Finding, Verdict, counted, some_of
+from reread.study.verdict import Claim, ClaimName, Finding, Verdict
 from reread.tables.result import Table
 
 

@@ -1,23 +1,20 @@
 """data/release.json: what kind of release a bag is, and what checking it needs."""
 
 from pathlib import Path
-from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from reread.errors import BadInput
 from reread.release.columns import Column
 from reread.release.material import RowsFile
 from reread.store.files import inside
-from reread.study.lock import decode_stored
+from reread.study.lock import decode_versioned, indented, read_document
 from reread.tables.spec import TableSpec
 
 FORMAT = 1
 DESCRIPTION = "data/release.json"
 ARCHIVE = "data/archive"
 ORIGINAL = "data/original"
-MAX_DESCRIPTION_BYTES = 64 << 20
 
 
 class Release(Struct, frozen=True, kw_only=True, tag_field="audience"):
@@ -26,7 +23,7 @@ class Release(Struct, frozen=True, kw_only=True, tag_field="audience"):
 
     def encoded(self) -> bytes:
         # Not canonical JSON: the order of a table's rows and columns is part of its definition.
-        return msgspec.json.format(msgspec.json.encode(self), indent=2) + b"\n"
+        return indented(msgspec.json.encode(self))
 
 
 class Public(Release, frozen=True, kw_only=True, tag="public"):
@@ -60,10 +57,7 @@ def original_path(described: RowsFile) -> str:
 
 def read_description(folder: Path) -> Public | Credentialed:
     path = inside(folder, DESCRIPTION)
-    with path.open("rb") as file:
-        data = file.read(MAX_DESCRIPTION_BYTES)
-    if (found := decode_stored(data, dict[str, object], str(path)).get("format")) != FORMAT:
-        raise BadInput(f"{path}: format {found!r} is not one that this release of reread reads")
-    either: Any = Public | Credentialed
-    release: Public | Credentialed = decode_stored(data, either, str(path))
+    release: Public | Credentialed = decode_versioned(
+        read_document(path), Public | Credentialed, FORMAT, str(path)
+    )
     return release

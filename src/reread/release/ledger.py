@@ -7,6 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from reread.store.archive import RELEASES
 from reread.store.canonical import canonical_json, digest
 from reread.store.checksums import read_checksums, update_checksums
 from reread.store.files import inside, write_atomically
@@ -14,7 +15,7 @@ from reread.store.locks import store_lock
 from reread.store.store import Store
 from reread.study.lock import checked_file, decode_stored, read_document
 
-LEDGER = "releases/ledger-"
+LEDGER = f"{RELEASES}ledger-"
 """Each version has a name of its own, so that one write of the checksum list puts it in force."""
 LABEL_LENGTH = 12
 PSEUDONYM_LENGTH = 20
@@ -79,6 +80,14 @@ def record(store: Store, entry: Entry) -> Path:
         for each in earlier:
             inside(store.root, each).unlink()
     return path.parent
+
+
+def copy_secrets(source: Store, target: Store) -> None:
+    """Without its secret, a merged study's public release could not be built again."""
+    held = {entry.recipe: entry.built for entry in read_ledger(target)}
+    for entry in read_ledger(source):
+        if entry.recipe not in held or (entry.built and not held[entry.recipe]):
+            record(target, entry)
 
 
 def _listed(store: Store) -> dict[str, str]:

@@ -11,8 +11,7 @@ from msgspec import Struct
 
 from reread.cohorts.identifiers import find_identifiers
 from reread.errors import BadInput
-from reread.release.contents import MAX_FILE_BYTES, Unpacker, Unscannable, check_size
-from reread.release.git import (
+from reread.git import (
     GitObject,
     Repository,
     is_bare,
@@ -20,6 +19,7 @@ from reread.release.git import (
     tree_names,
     work_tree_of,
 )
+from reread.release.contents import MAX_FILE_BYTES, Unpacker, Unscannable, check_size
 from reread.release.known import Known
 
 PART_BYTES = 4 << 20
@@ -79,7 +79,7 @@ class Scanner:
         """What the next commit would hold."""
         repository = Repository(folder, in_hook=True)
         entries = repository.staged()
-        objects = repository.objects([object_id for _, object_id in entries])
+        objects = repository.objects(MAX_FILE_BYTES, [object_id for _, object_id in entries])
         for found, (path, _) in zip(objects, entries, strict=True):
             self.name(path, path)
             self._object(path, found)
@@ -96,7 +96,7 @@ class Scanner:
             self.result.notices.append("git cannot read the repository above, so nor its history")
             return
         below = [each for each, path in paths.items() if f"{path}/".startswith(f"{within}/")]
-        self._objects(repository.objects(below), paths, "")
+        self._objects(repository.objects(MAX_FILE_BYTES, below), paths, "")
 
     def _folder(self, folder: Path, name: str) -> None:
         prefix = "" if name == "." else f"{name}/"
@@ -130,7 +130,7 @@ class Scanner:
             self.name(f"{prefix}git {reference}", reference)
         for path, _ in repository.staged():
             self.name(f"{prefix}git index: {path}", path)
-        self._objects(repository.objects(), repository.paths_in_history(), prefix)
+        self._objects(repository.objects(MAX_FILE_BYTES), repository.paths_in_history(), prefix)
 
     def _objects(self, objects: Iterator[GitObject], paths: dict[str, str], prefix: str) -> None:
         for found in objects:

@@ -6,13 +6,14 @@ from msgspec.structs import replace
 
 from reread.errors import BadInput
 from reread.parallel.choose import open_workers
+from reread.phrases import counted
 from reread.store.archive import GATED, Archive
 from reread.study.check import check_and_screen_tables, check_study, why_unchecked
 from reread.study.layout import Layout, run_names
 from reread.study.lock import Locked, is_gated
 from reread.study.places import Places
 from reread.study.replay import ReplayTerms, replay_rows
-from reread.study.verdict import Claim, Finding, Verdict, counted
+from reread.study.verdict import Claim, Finding, Verdict
 from reread.study.verify import is_large, verify
 
 

@@ -1,12 +1,11 @@
 """The content of a report on a paper's claims."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from reread.claims.check import Checked, check_claims
 from reread.claims.claim_set import ClaimSet
 from reread.claims.rows import rows_in
-from reread.claims.summary import tally
+from reread.claims.summary import by_reason, tally
 from reread.errors import BadInput
 from reread.evidence.derivation import derived_from
 from reread.report.content import Content, Section
@@ -46,8 +45,8 @@ def claims_content(claims: ClaimSet, folder: Path, show_gated: bool) -> Content:
         },
         stated={claim.id: claim for claim in checked.claims},
         listings={
-            f"Claims that cannot be checked ({len(unchecked)})": _by_reason(unchecked),
-            f"What the validity screens found in the rows ({len(screens)})": _by_reason(screens),
+            f"Claims that cannot be checked ({len(unchecked)})": by_reason(unchecked),
+            f"What the validity screens found in the rows ({len(screens)})": by_reason(screens),
         },
         plots=plots_of(main),
         tables=main,
@@ -56,13 +55,6 @@ def claims_content(claims: ClaimSet, folder: Path, show_gated: bool) -> Content:
     blocks = Blocks(max_images=0)
     blocks.add_json(f"{NAME}-index", _index(claims, checked, folder if show_gated else None))
     return Content(title=checked.title, sections=[section], blocks=blocks, holds_gated=show_gated)
-
-
-def _by_reason(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    grouped: dict[str, list[str]] = {}
-    for reason, name in pairs:
-        grouped.setdefault(reason, []).append(name)
-    return grouped
 
 
 def _index(claims: ClaimSet, checked: Checked, folder: Path | None) -> Json:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from reread.errors import BadInput, Damage, Miss
 from reread.evidence.trail import Trail
+from reread.phrases import counted
 from reread.report.checks import archive_verdict, study_verdict
 from reread.report.content import Content, Section
 from reread.report.drilldown import Json, StudyEvidence, cell_entries
@@ -15,7 +16,6 @@ from reread.store.canonical import digest
 from reread.study.layout import named_study, study_names
 from reread.study.lock import GatedStoreAbsent, Locked, has_been_run, open_lock
 from reread.study.replay import ReplayTerms
-from reread.study.verdict import counted
 
 WITHHELD = "This study is gated. The page holds its tables and figures, and none of its cases."
 DAMAGED = "Its cases are not shown, since some of their files or calls are damaged."

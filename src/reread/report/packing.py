@@ -39,9 +39,8 @@ class Blocks:
         return f"image-{digest}" in self.by_id
 
     def add_image(self, pixels: Pixels) -> None:
-        from PIL import Image
 
-        image = Image.frombytes(pixels.mode, (pixels.width, pixels.height), pixels.data)
+        image = pixels.image()
         image.thumbnail((PREVIEW_SIDE, PREVIEW_SIDE))
         image.save(file := BytesIO(), "WEBP", quality=PREVIEW_QUALITY, method=2)
         self.by_id[f"image-{pixels.digest}"] = b64encode(file.getvalue()).decode()

@@ -10,9 +10,9 @@ from urllib.parse import urlencode
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from reread.evidence.cell_words import row_label
+from reread.phrases import some_of
 from reread.report.content import Content
 from reread.report.figures import describe
-from reread.study.verdict import some_of
 from reread.tables import display
 
 ASSETS = Path(__file__).with_name("assets")

@@ -20,6 +20,8 @@ from reread.store.records import Reply, Request, user_message
 from reread.store.store import Store
 
 GATED = "gated"
+RELEASES = "releases/"
+"""In the gated store: the secrets of public releases."""
 FOLDERS = (CACHE, "manifests", "replay", "vendor")
 
 _quote = msgspec.json.Encoder().encode

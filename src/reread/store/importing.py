@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from reread.errors import BadInput
+from reread.errors import BadInput, mistakes_in
 from reread.store import legacy_lines
 from reread.store.call_logs import BY_DIGEST, Line
 from reread.store.entries import Entry, batches
@@ -163,10 +163,8 @@ class _Importer:
                 raise BadInput("`image` is not valid base64") from None
         # The path of a gated image holds its patient's id.
         shown = "`image`" if self._gated else f"image {written[:200]}"
-        try:
+        with mistakes_in(shown):
             return self._image_file(folder / written.replace("\\", "/"))
-        except BadInput as error:
-            raise BadInput(f"{shown}: {error}") from None
 
     def _add_image_file(self, path: Path) -> str:
         try:

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from reread.errors import BadInput, Damage
-from reread.store.archive import FOLDERS, Archive
+from reread.store.archive import FOLDERS, RELEASES, Archive
 from reread.store.canonical import digest
 from reread.store.checksums import DESCRIPTION, read_checksums, update_checksums
 from reread.store.contents import CACHE, cache_file, names_in
@@ -117,7 +117,10 @@ def _merge_store(target: Store, source: Store) -> Merged:
     update_checksums(target.root, {name: files[name] for name in files.keys() & listed.keys()})
 
     studies = sorted({study for name in absent if (study := _study_of(name))})
-    left_out = sum(not in_archive_folders(name) and name != ".gitignore" for name in listed)
+    left_out = sum(
+        not (in_archive_folders(name) or name.startswith((".gitignore", RELEASES)))
+        for name in listed
+    )
     return Merged(target.tier, packs, studies, left_out, len(target.conflicts()))
 
 

@@ -56,9 +56,8 @@ def _spellings(temperature: object) -> list[str]:
 
 def _image_keys(model: str, prompt: str, pixels: Pixels) -> list[str]:
     """They hash the film as 8-bit grey, saved by Pillow with its default settings."""
-    from PIL import Image
 
-    image = Image.frombytes(pixels.mode, (pixels.width, pixels.height), pixels.data)
+    image = pixels.image()
     grey = image.convert("L")
     if grey.convert(image.mode).tobytes() != pixels.data:
         return []

@@ -64,13 +64,15 @@ class Pixels(Struct, frozen=True, dict=True):
             plain = _without_indirection(image)
             return cls(plain.mode, plain.width, plain.height, plain.tobytes())
 
-    def png(self) -> bytes:
-        from PIL import Image
+    def image(self) -> "Image":
+        from PIL.Image import frombytes
 
+        return frombytes(self.mode, (self.width, self.height), self.data)
+
+    def png(self) -> bytes:
         file = BytesIO()
-        image = Image.frombytes(self.mode, (self.width, self.height), self.data)
         # On radiographs, run-length matching is both smaller and quicker than zlib's default.
-        image.save(file, "PNG", compress_type=zlib.Z_RLE)
+        self.image().save(file, "PNG", compress_type=zlib.Z_RLE)
         return file.getvalue()
 
 

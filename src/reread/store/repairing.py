@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from reread.errors import BadInput, Damage
+from reread.store.archive import RELEASES
 from reread.store.audit import Finding, audit
 from reread.store.canonical import digest
 from reread.store.checksums import (
@@ -89,7 +90,7 @@ class _Mender:
         pack = PACK_NAME.fullmatch(name.removeprefix(f"{CACHE}/"))
         expected = self._listed.get(name) or (pack and pack[2]) or self._sound_log(name)
         # An input file may be anywhere, but no list is trusted to name git's own files.
-        trusted = self._own_list or name.startswith("releases/")
+        trusted = self._own_list or name.startswith(RELEASES)
         allowed = in_archive_folders(name) or (trusted and "/." not in f"/{name}")
         if not (self._copy and expected and allowed):
             return False

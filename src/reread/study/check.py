@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from reread.errors import Damage
+from reread.phrases import counted
 from reread.store.archive import Archive
 from reread.study.lock import GatedStoreAbsent, Locked, open_lock
 from reread.study.lock_audit import lock_findings
@@ -14,7 +15,7 @@ from reread.study.tabulate import (
     published_tables,
     rebuild_tables,
 )
-from reread.study.verdict import Claim, ClaimName, Finding, Verdict, counted
+from reread.study.verdict import Claim, ClaimName, Finding, Verdict
 from reread.tables.result import Table
 from reread.tables.sandbox import SANDBOX
 

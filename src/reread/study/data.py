@@ -7,8 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from reread.cohorts.case import Case
-from reread.errors import BadInput
-from reread.protocols.wording import mistakes_in
+from reread.errors import BadInput, mistakes_in
 from reread.store.archive import GATED
 from reread.store.canonical import canonical_json, digest
 from reread.store.files import inside

@@ -16,7 +16,7 @@ from reread.study.layout import Layout
 
 FORMAT = 1
 MAX_DOCUMENT_BYTES = 64 << 20
-"""Of a file that is read whole: a lock, a journal, or the tables."""
+"""Of a file that is read whole: a lock, a journal, the tables or a release's description."""
 
 
 class CohortLock(Struct, frozen=True, kw_only=True):
@@ -61,7 +61,7 @@ class Lock(Struct, frozen=True, kw_only=True):
     """Digests of its cases, manifests, rows and tables, by path within the tier."""
 
     def encoded(self) -> bytes:
-        return msgspec.json.format(canonical_json(self), indent=2) + b"\n"
+        return indented(canonical_json(self))
 
 
 class Locked(Struct, frozen=True):
@@ -166,11 +166,20 @@ class _Versioned(Struct):
 
 
 def decode_lock(data: bytes, place: str) -> Lock:
-    version = decode_stored(data, _Versioned, place).format
-    if version != FORMAT:
-        raise BadInput(f"{place}: format {version!r} is not one that this release of reread reads")
-    lock: Lock = decode_stored(data, Lock, place)
+    lock: Lock = decode_versioned(data, Lock, FORMAT, place)
     return lock
+
+
+def decode_versioned(data: bytes, kind: Any, known: int, place: str) -> Any:
+    """The version comes first, so that a later format is not taken for damage."""
+    version = decode_stored(data, _Versioned, place).format
+    if version != known:
+        raise BadInput(f"{place}: format {version!r} is not one that this release of reread reads")
+    return decode_stored(data, kind, place)
+
+
+def indented(document: bytes) -> bytes:
+    return msgspec.json.format(document, indent=2) + b"\n"
 
 
 def decode_stored(data: bytes, kind: type[Any], place: str) -> Any:

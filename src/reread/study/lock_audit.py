@@ -12,6 +12,7 @@ from reread.errors import BadInput, Damage
 from reread.parallel.resident import map_with
 from reread.parallel.streams import batched, in_order
 from reread.parallel.workers import Workers
+from reread.phrases import counted
 from reread.store.archive import GATED, Archive
 from reread.store.checksums import CHECKSUMS, inspect_checksums
 from reread.store.files import Astray, composed, inside
@@ -22,7 +23,7 @@ from reread.study.lock import GatedStoreAbsent, Locked, checked_file, find_lock,
 from reread.study.manifests import Pin, locked_cases, locked_drawings, locked_steps, read_lines
 from reread.study.places import Places
 from reread.study.tabulate import published_tables
-from reread.study.verdict import Finding, Verdict, counted
+from reread.study.verdict import Finding, Verdict
 
 FILES_PER_BATCH = 32
 STEPS_PER_BATCH = 2000

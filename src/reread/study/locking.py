@@ -7,13 +7,13 @@ import msgspec
 
 from reread.answers.read import PARSER_VERSION
 from reread.cues.font import FONT_PATH, FONT_SHA256
-from reread.protocols.wording import mistakes_in
+from reread.errors import mistakes_in
 from reread.store.archive import Archive
 from reread.store.files import inside
 from reread.study.data import Selected
 from reread.study.inputs import inputs_to_list, listed_inputs
 from reread.study.job import Job, Result
-from reread.study.lock import ArmLock, Lock, Locked, gated_digest_of
+from reread.study.lock import ArmLock, Lock, Locked, gated_digest_of, indented
 from reread.study.manifests import json_lines
 from reread.study.previous import keep_previous
 from reread.study.staging import Staging, staging
@@ -65,7 +65,7 @@ class Locking:
         with mistakes_in(f"{study.path}: tables"):
             tables = build_tables(study.tables, rows)
         # Not canonical JSON: the order of rows and columns is part of a definition.
-        definitions = msgspec.json.format(msgspec.json.encode(study.tables), indent=2) + b"\n"
+        definitions = indented(msgspec.json.encode(study.tables))
         self._area.append(self._layout.tables(DEFINITIONS), definitions)
         for form, file in TABLE_FILES.items():
             self._area.append(self._layout.tables(file), render(tables, form).encode())

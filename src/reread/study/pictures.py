@@ -7,7 +7,7 @@ import msgspec
 from reread.cohorts.case import ImageFile
 from reread.cues.font import FONT_PATH
 from reread.cues.recipe import Compression
-from reread.errors import BadInput, Damage
+from reread.errors import BadInput, Damage, mistakes_in
 from reread.models.caller import Caller
 from reread.protocols.ask import Picture
 from reread.store.canonical import canonical_json, digest
@@ -107,10 +107,8 @@ class Pictures:
             data = opened.read(MAX_IMAGE_FILE_BYTES + 1)
         if digest(data) != file.sha256:
             raise Damage(f"{place}: is not the file that the study pinned")
-        try:
+        with mistakes_in(place):
             film = load_film(data)
-        except BadInput as error:
-            raise BadInput(f"{place}: {error}") from None
         return film.pixels, film.rule
 
     def _absent_image(self) -> str:

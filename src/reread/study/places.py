@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from reread.cohorts.case import data_folder
 from reread.errors import BadInput
 from reread.schema import not_one_of
 from reread.store.files import inside
@@ -49,6 +50,4 @@ class Places(Struct, frozen=True):
     def folder(self, root: Path, cohort: str, lock: CohortLock) -> Path | None:
         """The folder that a locked cohort's files are named relative to, if it is at hand."""
         location = self.given(cohort, lock.path) or inside(root, lock.folder or lock.path)
-        if not location.exists():
-            return None
-        return location if location.is_dir() else location.parent
+        return data_folder(location) if location.exists() else None

@@ -8,9 +8,9 @@ from typing import Any, NoReturn
 from msgspec import Struct
 
 from reread.cohorts.case import Case
-from reread.errors import BadInput
+from reread.errors import BadInput, mistakes_in
 from reread.protocols.sitting import Sitting, check_question
-from reread.protocols.wording import Wording, mistakes_in
+from reread.protocols.wording import Wording
 from reread.schema import not_one_of
 from reread.store.archive import Archive
 from reread.study.data import select_cases

@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 
 from msgspec import Struct
 
+from reread.errors import mistakes_in
 from reread.protocols.ask import Row
-from reread.protocols.wording import mistakes_in
 from reread.study.job import Job, Result, Wanted
 from reread.study.manifests import json_lines
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 from reread.errors import Damage
 from reread.models.miss import explain_miss
 from reread.parallel.choose import check_cluster, open_workers
+from reread.phrases import counted, some_of
 from reread.protocols.ask import Row
 from reread.study.crew import open_crew, worth_processes
 from reread.study.inputs import state_of
@@ -20,7 +21,7 @@ from reread.study.places import Places
 from reread.study.schedule import Schedule
 from reread.study.study import read_study
 from reread.study.tabulate import locked_definitions
-from reread.study.verdict import Claim, Finding, Verdict, counted, some_of
+from reread.study.verdict import Claim, Finding, Verdict
 
 FINDINGS_SHOWN = 5
 """Of each kind. One changed word makes every case miss, and all for the same reason."""

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 from msgspec import Meta, field
 
 from reread.cohorts.spec import CohortSpec
-from reread.errors import BadInput
+from reread.errors import BadInput, mistakes_in
 from reread.models.cost import Price
 from reread.models.live import Provider
 from reread.protocols.registry import AnyArm
 from reread.protocols.sitting import check_question
-from reread.protocols.wording import Wording, mistakes_in
+from reread.protocols.wording import Wording
 from reread.schema import Settings, not_one_of
 from reread.tables.spec import TableSpec
 

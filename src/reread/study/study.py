@@ -5,9 +5,9 @@ from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
-from reread.errors import BadInput
+from reread.errors import BadInput, mistakes_in
 from reread.protocols.registry import AnyArm
-from reread.protocols.wording import Wording, mistakes_in
+from reread.protocols.wording import Wording
 from reread.schema import read_toml
 from reread.store.archive import GATED, Archive
 from reread.store.files import file_digest, inside

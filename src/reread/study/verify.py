@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from reread.parallel.workers import Workers
+from reread.phrases import counted
 from reread.store.archive import Archive
 from reread.store.audit import audit
 from reread.store.contents import CACHE
@@ -12,7 +13,7 @@ from reread.study.lock_audit import LockAudit, tier_prefix
 from reread.study.places import Places
 from reread.study.staging import unfinished
 from reread.study.unlisted import unlisted_files
-from reread.study.verdict import Claim, Finding, Verdict, counted
+from reread.study.verdict import Claim, Finding, Verdict
 
 BYTES_WORTH_PROCESSES = 32 << 20
 """Threads spend much of a larger audit waiting for the interpreter's lock."""

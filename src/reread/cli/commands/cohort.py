@@ -26,11 +26,11 @@ def command(
     as_json: bool,
 ) -> None:
     """Preview the cases that a study selects, and the question as a model will see it."""
+    from reread.phrases import counted
     from reread.store.archive import Archive
     from reread.study.layout import named_study
     from reread.study.places import Places
     from reread.study.preview import preview_cohorts
-    from reread.study.verdict import counted
 
     previews = preview_cohorts(
         Archive(root),

@@ -22,8 +22,12 @@ def command(root: Path, other: Path, gated: bool, as_json: bool) -> None:
     from reread.store.archive import Archive
     from reread.store.merging import merge
 
-    theirs = Archive(other)
-    results = merge(Archive(root), theirs, gated)
+    ours, theirs = Archive(root), Archive(other)
+    results = merge(ours, theirs, gated)
+    if gated:
+        from reread.release.ledger import copy_secrets
+
+        copy_secrets(theirs.gated, ours.gated)
     if as_json:
         say_json(results)
         return

@@ -97,7 +97,7 @@ def command(
 
 
 def _report(built: "Built") -> None:
-    from reread.study.verdict import some_of
+    from reread.phrases import some_of
 
     if built.audience == "public":
         same = ", byte for byte as it was first built" if built.rebuilt_identically else ""

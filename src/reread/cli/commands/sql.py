@@ -38,7 +38,7 @@ def command(
     from reread.cli.opening import open_archive
     from reread.evidence.query import columns_by_table, result_lines, run_query
     from reread.evidence.records import Records
-    from reread.study.verdict import counted
+    from reread.phrases import counted
     from reread.tables.formats import csv_text
     from reread.tables.sandbox import Result
 

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from reread.errors import BadInput
-from reread.release.contents import MAX_FILE_BYTES
 
 # A repository's own settings could otherwise start a program, or fetch from its remote.
-_GIT = ("git", "--no-replace-objects", "-c", "core.fsmonitor=false", "-c", "protocol.allow=never")
+_GIT = ("git", "--no-replace-objects", "-c", "core.fsmonitor=false")
 _SUBMODULE = b"160000"
 
 
@@ -30,7 +29,7 @@ class Repository:
             name: value
             for name, value in os.environ.items()
             if in_hook or not name.startswith("GIT_") or name.startswith("GIT_CONFIG")
-        } | {"GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
+        } | {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
 
     def visible_files(self) -> list[str]:
         """Tracked, or untracked and not ignored."""
@@ -64,7 +63,7 @@ class Repository:
         lines = (os.fsdecode(line).partition(" ") for line in listing.split(b"\n"))
         return {object_id: path for object_id, _, path in lines}
 
-    def objects(self, ids: list[str] | None = None) -> Iterator[GitObject]:
+    def objects(self, most_bytes: int, ids: list[str] | None = None) -> Iterator[GitObject]:
         """Without `ids`, every object: also those that nothing refers to any more."""
         every = ("--batch-all-objects", "--unordered") if ids is None else ()
         with tempfile.TemporaryFile() as wanted:
@@ -74,13 +73,35 @@ class Repository:
                 assert git.stdout is not None
                 while len(header := git.stdout.readline().decode().split()) == 3:
                     size = int(header[2])
-                    data = git.stdout.read(size) if size <= MAX_FILE_BYTES else None
+                    data = git.stdout.read(size) if size <= most_bytes else None
                     for start in range(0, 0 if data is not None else size, 1 << 20):
                         git.stdout.read(min(1 << 20, size - start))
                     git.stdout.read(1)
                     yield GitObject(header[0], header[1], data)
         if header or git.returncode:
             raise BadInput(f"{self.folder}: git cannot read every object; run `git fsck`")
+
+    def commit(self, revision: str) -> str | None:
+        found = self._try("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+        return found.decode().strip() if found else None
+
+    def commits_changing(self, relative: str, count: int) -> list[str]:
+        found = self._try("rev-list", f"--max-count={count}", "HEAD", "--", relative)
+        return (found or b"").decode().split()
+
+    def names_at(self, commit: str, folder: str) -> list[str]:
+        listing = self._try("ls-tree", "-z", "--name-only", commit, f"{folder}/") or b""
+        return [os.fsdecode(path).removeprefix(f"{folder}/") for path in listing.split(b"\0")]
+
+    def file_at(self, commit: str, relative: str) -> bytes | None:
+        return self._try("cat-file", "blob", f"{commit}:./{relative}")
+
+    def _try(self, *arguments: str) -> bytes | None:
+        """None also where there is no repository, or no git."""
+        try:
+            return self._run(*arguments)
+        except BadInput:
+            return None
 
     def _names(self, *arguments: str) -> list[str]:
         return sorted({os.fsdecode(name) for name in self._run(*arguments).split(b"\0") if name})
