@@ -41,7 +41,7 @@ def test_processes_that_lock_stored_calls_seal_what_they_write(tmp_path, reread,
             reread("-C", root, "run", "trial", env=server.environment)
         edit_study(root, '"outside"', '"stored"')
     reread("-C", alone, "run", "trial")
-    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    monkeypatch.setattr("reread.parallel.choose.usable_cores", lambda: 2)
     monkeypatch.setattr("reread.study.record.worth_processes", lambda *_: True)
     reread("-C", shared, "run", "trial")
     assert results_of(shared) == results_of(alone)

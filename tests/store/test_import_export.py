@@ -46,7 +46,7 @@ def test_processes_export_the_same_bytes(reread, archive, monkeypatch):
     fill(archive.public, range(30))
     fill(archive.public, range(30, 50))
     alone = reread("-C", archive.root, "export").stdout
-    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    monkeypatch.setattr("reread.parallel.choose.usable_cores", lambda: 2)
     monkeypatch.setattr("reread.store.exporting.CALLS_WORTH_PROCESSES", 0)
     monkeypatch.setattr("reread.store.exporting.KEYS_PER_BATCH", 7)
     assert reread("-C", archive.root, "export").stdout == alone

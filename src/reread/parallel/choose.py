@@ -12,6 +12,12 @@ from reread.parallel.workers import Workers
 MAX_PROCESSES = 16
 
 
+def usable_cores() -> int:
+    """A job on a shared machine is often allowed only a few of its cores."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(allowed or 1, MAX_PROCESSES)
+
+
 def open_workers(
     scheduler: str | None, heavy: bool, needs: Iterable[Path] = ()
 ) -> AbstractContextManager[Workers | None]:
@@ -23,7 +29,7 @@ def open_workers(
         from reread.parallel.cluster import connect
 
         return connect(scheduler, needs)
-    count = min(os.cpu_count() or 1, MAX_PROCESSES)
+    count = usable_cores()
     return start_processes(count) if heavy and count > 1 else nullcontext()
 
 

@@ -1,6 +1,5 @@
 """The checksum audit of one store. It reads every byte and writes none."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from reread.errors import BadInput, Damage
+from reread.parallel.choose import usable_cores
 from reread.store.checksums import CHECKSUMS, DESCRIPTION, LINE_ENDS_CHANGED, inspect_checksums
 from reread.store.contents import CACHE, cache_file, names_in
 from reread.store.description import require_known_format
@@ -70,7 +70,7 @@ def _audit_once(store: Store, spread: Spread | None) -> Audit:
     require_known_format(store.root, listed)
     names = _names(store.root, listed)
     files = [_File(store.root, name, listed.get(name)) for name in sorted(names)]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
+    with ThreadPoolExecutor(min(usable_cores(), 8)) as threads:
         comparing = threads.submit(_conflicts, store)
         parts = [_check_manifest(store, listed, problem), *(spread or threads.map)(_check, files)]
     conflicts = comparing.result()

@@ -3,6 +3,7 @@
 import re
 from base64 import b64decode
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -22,6 +23,7 @@ from reread.store.writer import BATCH_BYTES, BATCH_ENTRIES, Writer, call_entry
 MAX_LISTED = 20
 """Of bad lines, torn lines and ignored fields. All lines are counted."""
 
+IMAGES_UNDER_WAY = 4
 _KNOWN_FIELDS = frozenset(Line.__struct_fields__)
 _DIGEST = re.compile(BY_DIGEST + "([0-9a-f]{64})")
 _DATA_URL = re.compile(r"data:image/[\w.+-]+;base64,")
@@ -59,9 +61,9 @@ def import_logs(store: Store, sources: Sequence[Path | BinaryIO], unnamed_model:
 
     `unnamed_model` answers for the legacy format that keeps its prompts and names no model.
     """
-    with store.writer() as writer:
+    with store.writer() as writer, ThreadPoolExecutor(IMAGES_UNDER_WAY) as encoders:
         store.contents.current("calls").require_sound()
-        importer = _Importer(writer, store.gated, unnamed_model)
+        importer = _Importer(writer, encoders, store.gated, unnamed_model)
         for source in sources:
             importer.take(source)
     report = importer.report
@@ -72,10 +74,12 @@ def import_logs(store: Store, sources: Sequence[Path | BinaryIO], unnamed_model:
 
 
 class _Importer:
-    def __init__(self, writer: Writer, gated: bool, unnamed_model: str) -> None:
+    def __init__(self, writer: Writer, encoders: Executor, gated: bool, unnamed_model: str) -> None:
         self.report = Imported()
         self.ignored_fields: set[str] = set()
         self._writer, self._gated, self._unnamed_model = writer, gated, unnamed_model
+        self._encoders = encoders
+        self._encoding: list[Future[None]] = []
         self._image_file = lru_cache(maxsize=4096)(self._add_image_file)
 
     def take(self, source: Path | BinaryIO) -> None:
@@ -100,7 +104,9 @@ class _Importer:
     def _read(self, file: BinaryIO, name: str, folder: Path) -> None:
         self.report.files += 1
         for batch in batches(self._entries(file, name, folder), BATCH_BYTES, BATCH_ENTRIES):
+            self._finish_images()  # A call is never stored before its image.
             self._writer.add_entries(batch)
+        self._finish_images()
 
     def _entries(self, file: BinaryIO, name: str, folder: Path) -> Iterator[Entry]:
         in_legacy_cache = False
@@ -178,8 +184,13 @@ class _Importer:
 
     def _add_image(self, file_bytes: bytes) -> str:
         pixels = Pixels.decode(file_bytes)
-        self._writer.add_image(pixels)
+        wait(self._encoding[-IMAGES_UNDER_WAY - 1 : -IMAGES_UNDER_WAY])
+        self._encoding.append(self._encoders.submit(self._writer.add_image, pixels))
         return pixels.digest
+
+    def _finish_images(self) -> None:
+        while self._encoding:
+            self._encoding.pop().result()
 
 
 def _holds_calls(path: Path) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -173,16 +174,17 @@ def _codes(patients: Sequence[str | None]) -> Indices:
 
 def _unnest(columns: list[Sequence[Any]]) -> tuple[list[Sequence[Any]], Indices]:
     """Lists are laid end to end, and a single value is repeated beside them."""
-    flat: list[list[Any]] = [[] for _ in columns]
-    lengths = []
-    for row in zip(*columns, strict=True):
-        length, *others = {len(value) for value in row if isinstance(value, list)} or {1}
-        if others:
-            raise BadInput("the lists that it compares differ in length")
-        lengths.append(length)
-        for values, value in zip(flat, row, strict=True):
-            values += value if isinstance(value, list) else [value] * length
-    return list(flat), np.array(lengths, np.intp)
+    sizes = np.array([[len(v) if type(v) is list else -1 for v in column] for column in columns])
+    longest = sizes.max(axis=0)
+    if ((sizes != longest) & (sizes >= 0)).any():
+        raise BadInput("the lists that it compares differ in length")
+    lengths = np.where(longest < 0, 1, longest).astype(np.intp)
+
+    def flat(column: Sequence[Any]) -> list[Any]:
+        rows = zip(column, lengths.tolist(), strict=True)
+        return list(chain.from_iterable(v if type(v) is list else [v] * n for v, n in rows))
+
+    return list(map(flat, columns)), lengths
 
 
 def _numbers(values: Sequence[Any], expression: str) -> Floats:
