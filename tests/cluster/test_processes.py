@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from reread.errors import BadInput, Stopped
-from reread.models.ledger import open_ledger
+from reread.models.ledger import Ledger, open_ledger
 from reread.models.live import Live
 from reread.models.sharing import SharingCaller
 from reread.parallel.processes import start_processes
@@ -47,6 +47,12 @@ def test_processes_that_lock_stored_calls_seal_what_they_write(tmp_path, reread,
     assert results_of(shared) == results_of(alone)
     assert {path.suffix for path in (shared / "cache").iterdir()} == {".pack"}
     assert "6 images" in reread("-C", shared, "verify").stdout
+
+
+def test_workers_that_look_at_once_do_not_take_each_other_for_the_run(tmp_path):
+    ledger = Ledger(tmp_path)
+    with ThreadPoolExecutor(16) as threads:
+        assert not any(threads.map(lambda _: ledger.is_open, range(200)))
 
 
 def test_a_worker_that_cannot_see_the_runs_lock_makes_no_call(tmp_path):

@@ -1,8 +1,10 @@
 """Odd replies are kept for what they are. Failures are never kept."""
 
 import base64
+import errno
 import gzip
 import json
+from unittest import mock
 
 import pytest
 
@@ -231,3 +233,30 @@ def test_a_missing_address_or_key_is_named(provider, environment, named, monkeyp
         monkeypatch.setenv(name, value)
     with pytest.raises(BadInput, match=named):
         find_server(provider, None)
+
+
+def test_no_call_is_paid_for_once_a_reply_could_not_be_kept(serve, recorder):
+    server = serve(lambda prompt: "A")
+    with recorder() as caller:
+        caller.ask(question("first"))
+        with mock.patch("os.fsync", side_effect=OSError(errno.ENOSPC, "No space left")):
+            for text in ("second", "third"):
+                with pytest.raises(OSError, match="No space left"):
+                    caller.ask(question(text))
+    assert len(server.requests) == 2
+
+
+def test_a_thread_that_asks_after_the_end_is_refused_and_does_not_wait(serve, recorder):
+    serve(lambda prompt: "A")
+    with recorder() as caller:
+        caller.ask(question("first"))
+    with pytest.raises(Stopped):
+        caller.ask(question("late"))
+
+
+def test_a_wrong_certificate_file_is_named(serve, recorder, monkeypatch, tmp_path):
+    for name, value in serve(lambda prompt: "A").environment.items():
+        monkeypatch.setenv(name, value.replace("http:", "https:"))
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
+    with recorder() as caller, pytest.raises(BadInput, match="SSL_CERT_FILE"):
+        caller.ask(question())

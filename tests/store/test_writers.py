@@ -1,5 +1,6 @@
 import errno
 import os
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
@@ -9,6 +10,7 @@ import pytest
 from reread import Archive
 from reread.store.audit import audit
 from reread.store.records import Reply
+from reread.store.writer import call_entry
 from tests.support.stores import (
     answer,
     ask,
@@ -88,6 +90,20 @@ def test_a_full_disk_fails_that_add_and_spoils_no_other(archive):
         adding.add_entries([entry(3)])
         reader = Archive(archive.root).public
         assert [texts(reader, n) for n in (1, 2, 3)] == [{answer(1)}, set(), {answer(3)}]
+
+
+def test_an_entry_that_does_not_fit_takes_no_other_along(archive):
+    def sync_while_small(descriptor):
+        go_on.wait()
+        if os.fstat(descriptor).st_size > 50_000:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    go_on, large = threading.Event(), call_entry(ask("large"), 0, Reply("A" * 90_000))
+    with archive.public.writer() as adding, mock.patch("os.fsync", sync_while_small):
+        added = [adding.start_adding([each]) for each in (entry(1), large, entry(2), entry(3))]
+        go_on.set()
+        assert [bool(each.exception()) for each in added] == [False, True, False, False]
+    assert [texts(archive.public, n) for n in (1, 2, 3)] == [{answer(n)} for n in (1, 2, 3)]
 
 
 def test_a_full_disk_at_sealing_leaves_the_log(archive):

@@ -10,7 +10,9 @@ from reread.models.live import Live
 from reread.parallel.resident import Resident, residing
 from reread.parallel.streams import batched
 from reread.parallel.workers import Workers
+from reread.store.contents import CACHE
 from reread.store.records import Reply, Request
+from reread.store.sealing import seal_leftovers
 from reread.store.store import Store
 
 CHUNK = 256
@@ -49,6 +51,8 @@ def _scoring(store: Store | None, workers: Workers | None) -> Iterator[_Scoring]
     else:
         with residing(workers, partial(Caller, store, Live())) as callers:
             yield lambda compute, chunks: spread(partial(_score_there, callers, compute), chunks)
+        if any(store.root.glob(f"{CACHE}/*.log")):  # That of a worker that was killed.
+            seal_leftovers(store.root)
 
 
 def _score_there(callers: Resident[Caller], compute: Compute, chunk: list[Request]) -> _Scored:

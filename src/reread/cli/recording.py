@@ -1,6 +1,6 @@
 """What `run` and `rescore` show and ask while they work, and print when they are done."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import click
@@ -25,10 +25,11 @@ UNANSWERED = (
 
 def record(recording: Recording, choices: Sequence[str], as_json: bool) -> None:
     def choose(place: str, wanted: Wanted) -> Reply:
+        pause()  # The bar would draw over the question.
         return _choose(place, wanted, choices, recording.hides_cases)
 
     say_warnings(recording)
-    with _progress_bar(recording) as progress:
+    with _progress_bar(recording) as (progress, pause):
         recorded = recording.run(choose, progress)
     if as_json:
         say_json(recorded)
@@ -115,7 +116,7 @@ def _offer(name: str, reply: Reply) -> str:
 
 
 @contextmanager
-def _progress_bar(recording: Recording) -> Iterator[Progress]:
+def _progress_bar(recording: Recording) -> Iterator[tuple[Progress, Callable[[], None]]]:
     from rich import progress as rich
     from rich.console import Console
 
@@ -133,11 +134,10 @@ def _progress_bar(recording: Recording) -> Iterator[Progress]:
     task = bar.add_task(recording.study.name, total=recording.case_count, made=0)
 
     def advance(done: int, spent: Spent) -> None:
-        # Started only now, so that it does not draw over a question to the user.
         bar.start()
         bar.update(task, completed=done, made=spent.made)
 
     try:
-        yield advance
+        yield advance, bar.stop
     finally:
         bar.stop()

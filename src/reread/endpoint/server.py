@@ -18,6 +18,9 @@ from reread.models.background import Turnstile
 from reread.models.failures import Refused
 from reread.models.wire.translate import encode_reply
 
+LAST_REPLIES_SECONDS = 1
+"""How long stored replies get to reach their clients, once the endpoint closes."""
+
 
 class Address(Struct, frozen=True):
     url: str
@@ -37,8 +40,10 @@ def serving(session: Session, port: int = 0) -> Iterator[Address]:
         finally:
             for caller in session.callers:
                 caller.stop()
-            loop.run(runner.cleanup())
-            loop.run(session.finish())
+            try:
+                loop.run(session.finish())
+            finally:  # A second Ctrl-C gives up on them.
+                loop.run(runner.cleanup())
 
 
 class _Endpoint:
@@ -52,7 +57,11 @@ class _Endpoint:
         app.router.add_route("*", "/{path:.*}", self._handle)
         # Cancelling hands back the draw of a client that timed out, so that its retry gets it.
         runner = web.AppRunner(
-            app, access_log=None, handler_cancellation=True, auto_decompress=False
+            app,
+            access_log=None,
+            handler_cancellation=True,
+            auto_decompress=False,
+            shutdown_timeout=LAST_REPLIES_SECONDS,
         )
         await runner.setup()
         await web.SockSite(runner, listener, backlog=1024).start()

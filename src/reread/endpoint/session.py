@@ -9,7 +9,7 @@ from functools import partial
 from reread.endpoint.draws import Draws
 from reread.endpoint.question import Question, off_loop_if_large
 from reread.errors import BadInput, Conflict, Miss, RereadError
-from reread.models.caller import Caller
+from reread.models.caller import Caller, Reused
 from reread.models.miss import explain_miss
 from reread.store.canonical import SHORT, call_key, reply_digest
 from reread.store.conflicts import distinct
@@ -70,7 +70,7 @@ class Session:
             reply = await self._ask(question, draw, key)
         except Miss as miss:
             if key not in self.problems:
-                self.refuse(self._explained(miss, question, draw), key)
+                self.refuse(await self._explained(miss, question, draw), key)
             raise Miss(str(self.problems[key])) from None
         except RereadError as error:
             self.refuse(error, key)
@@ -90,13 +90,15 @@ class Session:
         caller = self.callers[0]
         if caller.live and caller.live.gated and question.wire.body.get("store"):
             raise BadInput("`store` asks the provider to keep the call, and this data is gated")
-        reply = await off_loop_if_large(question.size, partial(self._stored, question, draw, key))
-        reply = reply or await caller.forward(question.request, draw, question.wire)
+        held = await off_loop_if_large(question.size, partial(self._stored, question, draw, key))
+        if held and held.filing:
+            await asyncio.wrap_future(held.filing)
+        reply = held.reply if held else await caller.forward(question.request, draw, question.wire)
         for pixels in question.images.values() if self.records else ():
             await asyncio.to_thread(caller.add_image, pixels)
         return reply
 
-    def _stored(self, question: Question, draw: int, key: str) -> Reply | None:
+    def _stored(self, question: Question, draw: int, key: str) -> Reused | None:
         request, images = question.request, question.images
         if self._pins is not None and key not in self._pins and not self.records:
             raise Miss(f"the locked run made no such call to {request.model!r}")
@@ -131,13 +133,15 @@ class Session:
         ]
         raise Conflict("\n  ".join([f"{conflict}. Name one:", *listed]))
 
-    def _explained(self, miss: Miss, question: Question, draw: int) -> Miss:
+    async def _explained(self, miss: Miss, question: Question, draw: int) -> Miss:
         if not self._explanations_left:
             return miss
         self._explanations_left -= 1
         request, store = question.request, self.callers[-1].store
         first_draws = [question.identity] if draw else []
-        explanation = explain_miss(store, request, draw, self.show_text, first_draws)
+        explanation = await asyncio.to_thread(
+            explain_miss, store, request, draw, self.show_text, first_draws
+        )
         if len(self.callers) > 1:
             explanation += "\n  That compares it with gated calls; --public, with the public ones."
         if store.has_legacy and list(request.settings) != ["temperature"]:

@@ -5,7 +5,10 @@ import threading
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
+from reread.errors import Stopped
+
 T = TypeVar("T")
+STOPPED = "stopped. Every reply so far is kept; run again to resume."
 
 
 class BackgroundLoop:
@@ -13,13 +16,22 @@ class BackgroundLoop:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
+        self._admitting = threading.Lock()
+        self._closing = False
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
-        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+        with self._admitting:
+            if self._closing:
+                work.close()
+                raise Stopped(STOPPED)
+            outcome = asyncio.run_coroutine_threadsafe(work, self._loop)
+        return outcome.result()
 
-    def close(self) -> None:
-        self.run(_cancel_the_rest())
-        self.run(self._loop.shutdown_default_executor())
+    def close(self, last: Coroutine[Any, Any, None]) -> None:
+        """Cancels what is under way, and then does `last`."""
+        with self._admitting:
+            self._closing = True
+        asyncio.run_coroutine_threadsafe(_wind_up(last), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
@@ -40,9 +52,11 @@ class Turnstile:
             await asyncio.sleep(0)
 
 
-async def _cancel_the_rest() -> None:
-    """Or the threads that wait for them would wait for ever."""
+async def _wind_up(last: Coroutine[Any, Any, None]) -> None:
+    # Or the threads that wait for these would wait for ever.
     tasks = asyncio.all_tasks() - {asyncio.current_task()}
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
+    await last
+    await asyncio.get_running_loop().shutdown_default_executor()

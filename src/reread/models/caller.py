@@ -3,8 +3,8 @@
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack, closing
-from typing import TYPE_CHECKING, Self
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, NamedTuple, Self
 from weakref import WeakValueDictionary
 
 from reread.errors import Conflict, Miss
@@ -30,6 +30,17 @@ Images = Mapping[str, Pixels]
 NO_IMAGES: Images = {}
 
 
+class Reused(NamedTuple):
+    reply: Reply
+    filing: Future[None] | None = None
+    """An inherited reply is stored under its request's own key before it is used."""
+
+    def once_filed(self) -> Reply:
+        if self.filing:
+            self.filing.result()
+        return self.reply
+
+
 class Caller:
     """Thread-safe. Without `live` it writes nothing, and loads no code that could reach a model."""
 
@@ -40,7 +51,7 @@ class Caller:
         self._account = Account(live.prices, live.budget) if live else Account({}, None)
         self._versions = Versions(live.served if live else {})
         self._stopping = threading.Event()
-        self._lock = threading.RLock()
+        self._lock = threading.Lock()
         self._key_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._resources = ExitStack()
         self._writer: Writer | None = None
@@ -52,7 +63,10 @@ class Caller:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
-        self._resources.close()
+        # The writer closes last, so that no reply arrives too late to be kept.
+        with self._resources:
+            if self._loop:
+                self._loop.close(self._hang_up())
 
     @property
     def spent(self) -> Spent:
@@ -70,7 +84,7 @@ class Caller:
 
         with self._lock:
             if self._loop is None:
-                self._loop = self._resources.enter_context(closing(BackgroundLoop()))
+                self._loop = BackgroundLoop()
             return self._loop
 
     def stop(self) -> None:
@@ -97,13 +111,12 @@ class Caller:
         """`key` is the call's, if it is known already."""
         key = key or call_key(request, draw)
         with self._alone_on(key):
-            return self.reuse(key, request, draw, pinned, images) or self._call(
-                key, request, draw, images
-            )
+            reused = self.reuse(key, request, draw, pinned, images)
+            return reused.once_filed() if reused else self._call(key, request, draw, images)
 
     def reuse(
         self, key: str, request: Request, draw: int, pinned: str | None, images: Images
-    ) -> Reply | None:
+    ) -> Reused | None:
         """The first half of `ask`. None where a call has to be made."""
         reply, own = self._find(key, request, draw, pinned, images)
         if reply is None:
@@ -111,9 +124,9 @@ class Caller:
                 raise Miss(f"the archive holds no such call to {request.model!r} (draw {draw})")
             return None
         self._count_reuse(request, draw, reply)
-        if self.live and not own:
-            self._open_writer().add(request, draw, reply)
-        return reply
+        if own or not self.live:
+            return Reused(reply)
+        return Reused(reply, self._open_writer().start_adding([call_entry(request, draw, reply)]))
 
     async def forward(self, request: Request, draw: int, wire: "WireCall") -> Reply:
         """The second half, for a script's request as it was sent. Await it on `loop`."""
@@ -178,11 +191,11 @@ class Caller:
     async def _record(
         self, upstream: "Upstream", request: Request, draw: int, wire: "WireCall"
     ) -> Reply:
-        from asyncio import shield, wrap_future
+        from asyncio import wrap_future
 
         async with self._open_line().slot():
             reply = await upstream.ask(wire)
-            await shield(wrap_future(self._keep([(request, draw, reply)])))
+            await wrap_future(self._keep([(request, draw, reply)]))
         return reply
 
     def _keep(self, calls: list[tuple[Request, int, Reply]]) -> Future[None]:
@@ -225,10 +238,12 @@ class Caller:
                 from reread.models.line import Line
 
                 assert self.live is not None
-                loop, line = self.loop, Line(self.live, self._stopping)
-                self._resources.callback(lambda: loop.run(line.close()))
-                self._line = line
+                self._line = Line(self.live, self._stopping)
             return self._line
+
+    async def _hang_up(self) -> None:
+        if self._line:
+            await self._line.close()
 
 
 def _only(replies: list[Reply]) -> Reply | None:

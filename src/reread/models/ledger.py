@@ -41,7 +41,9 @@ class Ledger(msgspec.Struct, frozen=True):
     @property
     def is_open(self) -> bool:
         """Whether the process that began the run is still at it."""
-        return self.is_held("run")
+        # One at a time, since looking takes the lock, and another would find it held.
+        with self.lock("looking").acquire(poll_interval=0.001):
+            return self.is_held("run")
 
     @contextmanager
     def claim(self, key: str) -> Iterator[None]:

@@ -4,12 +4,15 @@ import asyncio
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from copy import copy
 
 from reread.errors import BadInput, Stopped
+from reread.models.background import STOPPED
 from reread.models.environment import find_server
 from reread.models.failures import OutOfQuota
 from reread.models.live import Live, Provider
 from reread.models.upstream import Upstream
+from reread.models.versions import MixedVersions
 from reread.store.records import Request
 
 
@@ -17,7 +20,7 @@ class Line:
     def __init__(self, live: Live, stopping: threading.Event) -> None:
         self._live = live
         self._stopping = stopping
-        self._why_stopped = "stopped. Every reply so far is kept; run again to resume."
+        self._why_stopped: Exception = Stopped(STOPPED)
         self._slots = asyncio.Semaphore(live.concurrency)
         self._lock = threading.Lock()
         self._upstreams: dict[tuple[Provider, str, str | None], Upstream] = {}
@@ -48,10 +51,11 @@ class Line:
     async def slot(self) -> AsyncIterator[None]:
         async with self._slots:
             if self._stopping.is_set():
-                raise Stopped(self._why_stopped)
+                raise copy(self._why_stopped)
             try:
                 yield
-            except OutOfQuota as error:
-                self._why_stopped = str(error)
+            # After either of the last two, more replies would be paid for and not kept.
+            except (OutOfQuota, MixedVersions, OSError) as error:
+                self._why_stopped = Stopped(str(error)) if isinstance(error, OutOfQuota) else error
                 self._stopping.set()
                 raise

@@ -41,8 +41,8 @@ class SharingCaller(Caller):
 
     def _call(self, key: str, request: Request, draw: int, images: Images) -> Reply:
         with self._ledger.claim(key):
-            if reply := self.reuse(key, request, draw, None, images):
-                return reply
+            if reused := self.reuse(key, request, draw, None, images):
+                return reused.once_filed()
             if not self._ledger.is_open:
                 raise BadInput(
                     f"a worker finds the run's lock in {self._ledger.folder} free. The shared "

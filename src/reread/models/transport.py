@@ -1,11 +1,13 @@
 """Posts a body and reads the whole reply, within limits of size and time."""
 
+from ssl import SSLContext
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import httpx2
 
+from reread.errors import BadInput
 from reread.models.environment import Server, is_loopback, timeout_seconds
 from reread.models.failures import Failure, Refused, from_status
 from reread.models.providers import Envelope
@@ -19,6 +21,7 @@ class Transport:
 
     def __init__(self, server: Server) -> None:
         self._server, self._timeout = server, timeout_seconds()
+        self._certificates = _certificates(server)
         self._session: aiohttp.ClientSession | None = None
 
     async def close(self) -> None:
@@ -37,7 +40,7 @@ class Transport:
             raise Failure(cause, said=said) from None
 
     async def _post(self, envelope: Envelope, body: bytes) -> bytearray:
-        self._session = self._session or _open_session(self._server, self._timeout)
+        self._session = self._session or self._open_session()
         received = bytearray()
         # A redirect would carry a key, or gated text, to a host that nobody named.
         async with self._session.post(
@@ -51,16 +54,21 @@ class Transport:
             raise from_status(response.status, response.headers, received.decode(errors="replace"))
         return received
 
+    def _open_session(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=self._certificates),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            proxy=proxy_for(self._server),
+            timeout=aiohttp.ClientTimeout(total=self._timeout, sock_connect=CONNECT_SECONDS),
+        )
 
-def _open_session(server: Server, timeout: float) -> aiohttp.ClientSession:
-    # The SDKs' own choice of certificates, which works where Python's default finds none.
-    certificates = httpx2.create_ssl_context() if urlsplit(server.url).scheme == "https" else True
-    return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0, ssl=certificates),
-        cookie_jar=aiohttp.DummyCookieJar(),
-        proxy=proxy_for(server),
-        timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=CONNECT_SECONDS),
-    )
+
+def _certificates(server: Server) -> SSLContext | bool:
+    """The SDKs' own choice, which works where Python's default finds none."""
+    try:
+        return httpx2.create_ssl_context() if urlsplit(server.url).scheme == "https" else True
+    except OSError as error:
+        raise BadInput(f"SSL_CERT_FILE or SSL_CERT_DIR: {error.strerror}") from None
 
 
 def proxy_for(server: Server) -> str | None:

@@ -79,7 +79,7 @@ class Upstream:
         delay = _delay(state)
         if delay is None:
             return self._backoff(state)
-        # The limit is the server's, so the other threads wait too.
+        # The limit is the server's, so the other calls wait too.
         if delay >= LONG_WAIT_SECONDS and time.monotonic() > self._quiet_until:
             _log.warning("%s asks for a wait of %.0f s.", self.server.address, delay)
         self._quiet_until = max(self._quiet_until, time.monotonic() + delay)

@@ -4,9 +4,10 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from reread.errors import Stopped
 from reread.parallel.workers import Workers
@@ -23,16 +24,39 @@ def start_processes(count: int) -> Iterator[Workers]:
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
+    def submit(work: Callable[[], Any]) -> Future[Any]:
+        with _ctrl_c_held_back():
+            return pool.submit(work)
+
     def everywhere(work: Callable[[], None]) -> None:
-        list(pool.map(_with_every_sibling, [work] * count))
+        try:
+            for done in [submit(partial(_with_every_sibling, work)) for _ in range(count)]:
+                done.result()
+        except BaseException:
+            siblings.abort()  # Or one may wait for ever for a sibling that never comes.
+            raise
 
     # Forking would copy the state of other threads' locks.
     context = get_context("spawn")
+    siblings = context.Barrier(count)
     try:
-        with ProcessPoolExecutor(count, context, _join_pool, (context.Barrier(count),)) as pool:
-            yield Workers(count, pool.submit, everywhere)
+        with ProcessPoolExecutor(count, context, _join_pool, (siblings,)) as pool:
+            yield Workers(count, submit, everywhere)
     except BrokenExecutor:
         raise Stopped("a worker process was killed, perhaps for want of memory") from None
+
+
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """A process that starts meanwhile inherits this, and so is safe until it can ignore Ctrl-C."""
+    if os.name != "posix":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _join_pool(siblings: "Barrier") -> None:
@@ -52,5 +76,6 @@ def _die_with_parent() -> None:
 
 
 def _with_every_sibling(work: Callable[[], None]) -> None:
-    _siblings.wait()  # So that no process takes two of these.
+    with suppress(threading.BrokenBarrierError):
+        _siblings.wait()  # So that no process takes two of these.
     work()

@@ -9,7 +9,7 @@ from io import FileIO
 from pathlib import Path
 from threading import Lock
 from types import TracebackType
-from typing import Self
+from typing import NamedTuple, Self
 
 from reread.errors import BadInput, Damage
 from reread.store.canonical import call_identity, canonical_json
@@ -59,6 +59,11 @@ def _within_limits(entry: Entry) -> Entry:
     return entry
 
 
+class _Order(NamedTuple):
+    entries: list[Entry]
+    done: Future[None]
+
+
 class Writer:
     """A context manager. Entries that are added at the same time share one write and one fsync."""
 
@@ -68,8 +73,7 @@ class Writer:
         self._store = store
         self._name = os.urandom(8).hex()
         self._lock = Lock()
-        self._waiting: tuple[list[Entry], Future[None]] | None = None
-        """The next commit, which takes more entries until it starts."""
+        self._waiting: list[_Order] = []
         self._committer = ThreadPoolExecutor(1, "commit")
         self._open = False
         self._current: tuple[Log, FileIO] | None = None
@@ -123,21 +127,35 @@ class Writer:
         self.start_adding(entries).result()
 
     def start_adding(self, entries: Iterable[Entry]) -> Future[None]:
-        """They are on disk once the future is done. Others share it, so do not cancel it."""
-        mine = list(entries)
+        """They are on disk once the future is done. It cannot be cancelled."""
+        order = _Order(list(entries), Future())
+        order.done.set_running_or_notify_cancel()
         with self._lock:
             if not self._open:
                 raise RuntimeError("the writer is not open")
-            self._waiting = self._waiting or ([], self._committer.submit(self._commit_waiting))
-            waiting, committed = self._waiting
-            waiting += mine
-            return committed
+            if not self._waiting:
+                self._committer.submit(self._commit_waiting)
+            self._waiting.append(order)
+        return order.done
 
     def _commit_waiting(self) -> None:
         with self._lock:
-            taken, self._waiting = self._waiting, None
-        assert taken is not None
-        self._commit(taken[0])
+            orders, self._waiting = self._waiting, []
+        self._carry_out(orders)
+
+    def _carry_out(self, orders: list[_Order]) -> None:
+        try:
+            self._commit([entry for order in orders for entry in order.entries])
+        except BaseException as error:
+            if len(orders) == 1:
+                orders[0].done.set_exception(error)
+                return
+            # On a disk that is nearly full, the small ones may still fit.
+            for order in orders:
+                self._carry_out([order])
+        else:
+            for order in orders:
+                order.done.set_result(None)
 
     def _commit(self, entries: list[Entry]) -> None:
         fresh, new_values = [], set()
