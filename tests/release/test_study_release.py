@@ -250,6 +250,18 @@ def test_a_key_is_nowhere_after_an_echoed_error_and_pruning(world, reread, tmp_p
     assert DUMMY_KEY not in text
 
 
+def test_a_report_holds_no_cell_that_a_public_release_withholds(world, reread, tmp_path):
+    pages = {"plain": (), "whole": ("--show-gated",)}
+    for name, options in pages.items():
+        page = tmp_path / f"{name}.html"
+        reread("-C", world.root, "report", "audit", "--no-replay", "--out", page, *options)
+    plain, whole = ((tmp_path / f"{name}.html").read_text("utf-8") for name in pages)
+    withheld = json.loads((world.public / "data/release.json").read_text())["cells_withheld"]
+    assert withheld and all(cell in whole and cell not in plain for cell in withheld)
+    assert "own.flips" in plain
+    assert not any(column in plain for column in ("said_yes", "most_films"))
+
+
 def test_a_deployments_key_stops_a_release(world, reread, tmp_path):
     release = ("release", "audit", "--audience", "credentialed", "--out", tmp_path / "out")
     environment = {"REREAD_WARD_API_KEY": (world.root / "replay/audit/study.toml").read_text()}

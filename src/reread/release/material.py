@@ -61,7 +61,7 @@ def of_study(locked: Locked) -> Material:
     known = Known()
     for cohort in locked.lock.cohorts if locked.gated else ():
         known.add_cases(locked_cases(locked, cohort))
-    sources = {arm: list(read_lines(path, Row)) for arm, path in locked.rows_files().items()}
+    sources = rows_of(locked)
     return Material(
         locked.name,
         file_digest(inside(locked.store.root, locked.layout.lock)),
@@ -71,6 +71,10 @@ def of_study(locked: Locked) -> Material:
         locked,
         _bands(locked, sources),
     )
+
+
+def rows_of(locked: Locked) -> Sources:
+    return {arm: list(read_lines(path, Row)) for arm, path in locked.rows_files().items()}
 
 
 def _bands(locked: Locked, sources: Sources) -> list[int]:

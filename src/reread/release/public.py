@@ -7,12 +7,13 @@ from reread.errors import BadInput
 from reread.release import cells
 from reread.release.columns import Column, allowed_columns, check_bands, check_groups
 from reread.release.description import DESCRIPTION, Public, rows_path, tables_path
-from reread.release.ledger import Recipe
-from reread.release.material import CASE, PATIENT, ROWS, Material, Row, Sources
+from reread.release.known import Known
+from reread.release.ledger import Choices, Recipe
+from reread.release.material import CASE, PATIENT, ROWS, Material, Row, Sources, rows_of
 from reread.release.package import FROM_TEXT, Resource, as_text, described, package_files
 from reread.release.readme import public_readme
 from reread.study.lock import Locked
-from reread.study.tabulate import TABLE_FILES, cells_by_id, published_tables
+from reread.study.tabulate import TABLE_FILES, cells_by_id, locked_definitions, published_tables
 from reread.tables.formats import render
 from reread.tables.result import Table
 from reread.tables.spec import Rate, TableSpec, quoted
@@ -26,6 +27,19 @@ class PublicFiles(NamedTuple):
 
 
 def public_files(material: Material, recipe: Recipe) -> PublicFiles:
+    description, rows, tables = _allowed(material, recipe)
+    return PublicFiles(_files(description, rows, tables), description)
+
+
+def publishable_tables(locked: Locked) -> list[Table]:
+    """A study's tables, with only the cells that a public release of it would hold."""
+    material = Material(
+        locked.name, "", rows_of(locked), locked_definitions(locked), Known(), locked
+    )
+    return _allowed(material, Recipe.fresh(material.digest, Choices()))[2]
+
+
+def _allowed(material: Material, recipe: Recipe) -> tuple[Public, Sources, list[Table]]:
     choices, origin = recipe.choices, material.origin
     columns = {
         name: _columns(rows, recipe, isinstance(origin, Locked))
@@ -57,7 +71,7 @@ def public_files(material: Material, recipe: Recipe) -> PublicFiles:
         definitions=definitions,
         cells_withheld=sorted(cells_by_id(true).keys() - cells_by_id(tables).keys()),
     )
-    return PublicFiles(_files(description, released, tables), description)
+    return description, released, tables
 
 
 def check_tables(release: Public, rows: Sources, tables: list[Table]) -> cells.Comparison:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from reread.errors import BadInput, Damage, Miss
 from reread.evidence.trail import Trail
 from reread.phrases import counted
+from reread.release.public import publishable_tables
 from reread.report.checks import archive_verdict, study_verdict
 from reread.report.content import Content, Section
 from reread.report.drilldown import Json, StudyEvidence, cell_entries
@@ -13,9 +14,10 @@ from reread.report.packing import Blocks
 from reread.report.plots import plots_of
 from reread.store.archive import Archive
 from reread.store.canonical import digest
-from reread.study.layout import named_study, study_names
-from reread.study.lock import GatedStoreAbsent, Locked, has_been_run, open_lock
+from reread.study.layout import Layout, named_study, study_names
+from reread.study.lock import GatedStoreAbsent, Locked, has_been_run, is_gated, open_lock
 from reread.study.replay import ReplayTerms
+from reread.study.tabulate import cells_by_id
 
 WITHHELD = "This study is gated. The page holds its tables and figures, and none of its cases."
 DAMAGED = "Its cases are not shown, since some of their files or calls are damaged."
@@ -38,6 +40,8 @@ def studies_content(
     for name in names:
         verdict = study_verdict(archive, name, terms, replay)
         section = Section(name=name, title=name, verdict=verdict, tables=verdict.tables)
+        if section.tables and is_gated(archive, Layout(name)) and not terms.show_gated:
+            _keep_publishable(section, archive)
         section.plots = plots_of(section.tables)
         content.sections.append(section)
         index = {"study": name, "cells": cell_entries(section.tables, {}), "withheld": ""}
@@ -54,6 +58,14 @@ def studies_content(
     if len(names) == 1:
         content.title = content.sections[0].title
     return content
+
+
+def _keep_publishable(section: Section, archive: Archive) -> None:
+    """A cell over a few cases, or over a column of ids, would disclose as much here."""
+    every = cells_by_id(section.tables)
+    section.tables = publishable_tables(open_lock(archive, section.name))
+    if count := len(every.keys() - cells_by_id(section.tables).keys()):
+        section.remarks.append(f"Left out, as from a public release: {counted(count, 'cell')}.")
 
 
 def _add_evidence(
