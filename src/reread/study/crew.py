@@ -32,8 +32,8 @@ BATCHES_AHEAD_PER_LANE = 4
 
 
 def worth_processes(cases_times_arms: int, images: bool) -> bool:
-    """Starting a pool takes about as long as 1,000 text cases, or 100 images, do."""
-    return cases_times_arms > (300 if images else 3000)
+    """Starting a pool takes about as long as 1,000 text cases, or five radiographs, do."""
+    return cases_times_arms > (50 if images else 3000)
 
 
 def open_crew(job: Job, workers: Workers | None) -> "Crew | SpreadCrew":

@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from reread.errors import BadInput
-from reread.parallel.streams import batched_by_size
+from reread.parallel.streams import batched_by_size, in_order
 from reread.schema import not_one_of
 from reread.tables.sandbox import SANDBOX, OverLimit, Result
 from reread.tables.spec import quoted
@@ -80,8 +81,12 @@ class Database:
         spelt = json.dumps(shape or {"case": "VARCHAR"})
         SANDBOX.execute(f"CREATE OR REPLACE TABLE {quoted(name)} AS {typed}", "[]", spelt)
         self._tables.append(quoted(name))
-        for piece in _pieces(name, source):
-            SANDBOX.execute(f"INSERT INTO {quoted(name)} {typed}", piece, spelt)
+        insert = partial(SANDBOX.execute, f"INSERT INTO {quoted(name)} {typed}")
+        # One piece is read here while the last is inserted there.
+        with ThreadPoolExecutor(1) as sender:
+            sent = (sender.submit(insert, piece, spelt) for piece in _pieces(name, source))
+            for _ in in_order(sent, 2):
+                pass
         return list(shape)
 
     def drop_all(self) -> None:

@@ -1,6 +1,7 @@
 """reread export"""
 
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import click
@@ -36,8 +37,8 @@ def command(root: Path, gated: bool, legacy: bool, images: Path | None) -> None:
             raise BadInput(f"{images}: gated images need an empty folder, which git will ignore")
         ignore_in_git(images)
     stdout = sys.stdout.buffer
-    for lines in legacy_cache_lines(store) if legacy else call_lines(store, images):
-        stdout.write(lines.encode())
+    with closing(legacy_cache_lines(store) if legacy else call_lines(store, images)) as pieces:
+        stdout.writelines(map(str.encode, pieces))
     stdout.flush()
     if not legacy and store.has_legacy:
         remark("Left out: legacy replies, which have no request. `export --legacy` prints them.")
