@@ -52,15 +52,20 @@ class Child:
     def __init__(self, environment):
         self._environment = environment
         self._process = None
+        self.calls = 0
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
+        self.retire()
+
+    def retire(self):
         if self._process:
             self._pipe.close()
             self.kill()
             self._process.join()
+        self._process, self.calls = None, 0
 
     def kill(self):
         self._process.kill()
@@ -71,6 +76,7 @@ class Child:
             self._process = _FORKS.Process(target=_serve, args=(theirs, self._environment))
             self._process.start()
             theirs.close()
+        self.calls += 1
         self._pipe.send((function, arguments))
 
     def is_done(self):

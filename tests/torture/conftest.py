@@ -92,6 +92,13 @@ def user(model):
         yield child
 
 
+@pytest.fixture(autouse=True)
+def _user_starts_afresh(user):
+    """click keeps all that its test runner has printed, which would count against the cap."""
+    if user.calls > 200:
+        user.retire()
+
+
 @pytest.fixture(scope="session")
 def world(user, tmp_path_factory):
     from tests.torture.world import build_world
@@ -117,6 +124,13 @@ def victim(model):
 
     with Child(model.environment) as child:
         yield child
+
+
+@pytest.fixture(autouse=True)
+def _user_starts_afresh(user):
+    """click keeps all that its test runner has printed, which would count against the cap."""
+    if user.calls > 200:
+        user.retire()
 
 
 @pytest.fixture(scope="session")
