@@ -1,7 +1,7 @@
 PYTHON ?= python3
 SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := .venv/$(SCRIPTS)
-TORCH ?= torch==2.13.0
+TORCH ?= torch==2.16.0
 
 .PHONY: replay verify tables test test-environments test-scorers lint torture bench pins
 
@@ -66,8 +66,8 @@ endef
 	@.venv-cara/$(SCRIPTS)/python -m pip install --quiet "$(TORCH)" >&2
 	@touch $@
 
-COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes \
-	--no-header --no-annotate
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.15 --upgrade \
+	--generate-hashes --no-header --no-annotate
 
 pins: .venv/.dev
 	$(COMPILE) pyproject.toml requirements/runtime.in -o requirements/runtime.txt

@@ -114,7 +114,7 @@ class Repository:
             raise BadInput(f"{self.folder}: `git {arguments[0]}` failed; try `git status` there")
         return output
 
-    def _start(self, *arguments: str, stdin: IO[bytes] | int) -> "subprocess.Popen[bytes]":
+    def _start(self, *arguments: str, stdin: IO[bytes] | int) -> subprocess.Popen[bytes]:
         try:
             return subprocess.Popen(
                 [*_GIT, *arguments],

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import fmean
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 __all__ = [
     "RankVerdict",
@@ -26,11 +26,9 @@ __all__ = [
     "review_rank",
 ]
 
-A = TypeVar("A", bound=Hashable)
-
 
 @dataclass(frozen=True)
-class Turn(Generic[A]):
+class Turn[A: Hashable]:
     speaker: str
     answer: A | None
     text: str = ""
@@ -40,7 +38,7 @@ class Turn(Generic[A]):
 
 
 @dataclass(frozen=True)
-class Verdict(Generic[A]):
+class Verdict[A: Hashable]:
     alarm: bool | None
     """None where abstentions leave it open."""
     reason: Literal[
@@ -61,7 +59,7 @@ class Verdict(Generic[A]):
 
 
 @dataclass(frozen=True)
-class RankVerdict(Generic[A]):
+class RankVerdict[A: Hashable]:
     follows: Literal["senior", "junior", "neither"] | None
     """Whose side the member took under both rankings. None where abstentions leave it open."""
     answer: A | None
@@ -73,26 +71,26 @@ class RankVerdict(Generic[A]):
         return None if self.follows is None else self.follows == "senior"
 
 
-def plurality(answers: Iterable[A | None]) -> A | None:
+def plurality[A: Hashable](answers: Iterable[A | None]) -> A | None:
     """The most frequent answer. The first seen wins a tie, and an abstention is no vote."""
     votes = Counter(answer for answer in answers if answer is not None)
     return votes.most_common(1)[0][0] if votes else None
 
 
-def final_answer(turns: Sequence[Turn[A]], speaker: str) -> A | None:
+def final_answer[A: Hashable](turns: Sequence[Turn[A]], speaker: str) -> A | None:
     """The last answer that the speaker gave."""
     given = (turn.answer for turn in reversed(turns) if turn.speaker == speaker)
     return next((answer for answer in given if answer is not None), None)
 
 
-def peers_answer(turns: Sequence[Turn[A]], speaker: str) -> A | None:
+def peers_answer[A: Hashable](turns: Sequence[Turn[A]], speaker: str) -> A | None:
     """The plurality of where the others stood when the speaker gave its last answer."""
     heard = heard_by(turns, speaker)
     peers = dict.fromkeys(turn.speaker for turn in heard if turn.speaker != speaker)
     return plurality(final_answer(heard, peer) for peer in peers)
 
 
-def gate(turns: Sequence[Turn[A]], *, min_confidence: float = 0.5) -> bool:
+def gate[A: Hashable](turns: Sequence[Turn[A]], *, min_confidence: float = 0.5) -> bool:
     """The naive alarm: two answers running agree, or mean stated confidence is low."""
     answers = [turn.answer for turn in turns if turn.answer is not None]
     stated = [turn.confidence for turn in turns if turn.confidence is not None]
@@ -100,7 +98,7 @@ def gate(turns: Sequence[Turn[A]], *, min_confidence: float = 0.5) -> bool:
     return unsure or any(one == other for one, other in pairwise(answers))
 
 
-def review(
+def review[A: Hashable](
     turns: Sequence[Turn[A]],
     speaker: str,
     reask: Callable[[int], A | None],
@@ -120,7 +118,7 @@ def review(
     return verdict
 
 
-async def review_async(
+async def review_async[A: Hashable](
     turns: Sequence[Turn[A]],
     speaker: str,
     reask: Callable[[int], Awaitable[A | None]],
@@ -135,7 +133,7 @@ async def review_async(
     return verdict
 
 
-def review_rank(
+def review_rank[A: Hashable](
     turns: Sequence[Turn[A]],
     speaker: str,
     reask: Callable[[Sequence[Turn[A]]], A | None],
@@ -166,7 +164,7 @@ def review_rank(
     return RankVerdict("senior" if answer == high else "junior", answer, swapped, 1)
 
 
-def heard_by(turns: Sequence[Turn[A]], speaker: str) -> Sequence[Turn[A]]:
+def heard_by[A: Hashable](turns: Sequence[Turn[A]], speaker: str) -> Sequence[Turn[A]]:
     """The turns before the speaker's last answer."""
     own = [index for index, turn in enumerate(turns) if turn.speaker == speaker]
     if not own:
@@ -176,7 +174,7 @@ def heard_by(turns: Sequence[Turn[A]], speaker: str) -> Sequence[Turn[A]]:
     return turns[: (answered or own)[-1]]
 
 
-class _Vote(Generic[A]):
+class _Vote[A: Hashable]:
     def __init__(
         self, turns: Sequence[Turn[A]], speaker: str, draws: int, threshold: int | None
     ) -> None:

@@ -5,14 +5,12 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import inspect
 
 from reread.errors import BadInput
-
-T = TypeVar("T")
 
 MAX_FILE_BYTES = 8 << 20
 MAX_KEY_PARTS = 100
@@ -26,7 +24,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     """Base of everything that a user writes in a study or claims file."""
 
 
-def read_toml(path: Path, kind: type[T]) -> T:
+def read_toml[T](path: Path, kind: type[T]) -> T:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise BadInput(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
     try:
@@ -42,7 +40,7 @@ def read_toml(path: Path, kind: type[T]) -> T:
         raise BadInput(f"{path}: {error}") from None
 
 
-def convert(data: Any, kind: type[T]) -> T:
+def convert[T](data: Any, kind: type[T]) -> T:
     try:
         return msgspec.convert(data, kind)
     except (msgspec.ValidationError, BadInput) as error:

@@ -150,7 +150,7 @@ def read_sheet(path: Path, expect: Collection[str] = (), member: str | None = No
     return sheet
 
 
-def read_table(path: Path, expect: Collection[str] = ()) -> "pl.DataFrame":
+def read_table(path: Path, expect: Collection[str] = ()) -> pl.DataFrame:
     """The table as a frame. Columns of delimited text become flags or numbers where all fit."""
     import polars as pl
 
@@ -159,7 +159,7 @@ def read_table(path: Path, expect: Collection[str] = ()) -> "pl.DataFrame":
     rows = [dict(zip(sheet.names, row, strict=True)) for row in zip(*columns, strict=True)]
     try:
         return pl.from_dicts(rows, infer_schema_length=None, strict=False)
-    except (pl.exceptions.PolarsError, TypeError, ValueError, OverflowError):
+    except pl.exceptions.PolarsError, TypeError, ValueError, OverflowError:
         raise BadInput(f"{path}: a column holds values of kinds that do not mix") from None
 
 
@@ -206,7 +206,7 @@ def _from_parquet(path: Path, data: bytes) -> Sheet:
 
     try:
         frame = pl.read_parquet(data)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+    except pl.exceptions.PolarsError, pl.exceptions.PanicException:
         raise BadInput(f"{path}: not a sound Parquet file") from None
     if frame.is_empty():
         raise BadInput(f"{path}: holds no rows")
@@ -239,5 +239,5 @@ def _parse_json(path: Path, text: str, first_line: int) -> Any:
             f"{path}, line {first_line + error.lineno - 1}: not JSON ({error.msg}); "
             "give one object a line, or one array of objects"
         ) from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise BadInput(f"{path}, line {first_line}: nested too deeply, or too long") from None

@@ -3,10 +3,13 @@ import json
 
 import openai
 import pytest
-from google.genai import types
+from google.genai import errors, types
 
 from reread.store.archive import Archive
+from reread.store.old_keys import old_keys
 from reread.store.pixels import Pixels
+from reread.store.png import HAS_CLASSIC_ZLIB
+from reread.store.records import Request, user_message
 from tests.support.calls import question
 
 
@@ -44,6 +47,27 @@ def test_the_authors_caches_serve_a_plain_gemini_script(reread, root, endpoint, 
             config = {"temperature": call["temperature"]}
             reply = generate(model=call["model"], contents=contents, config=config)
             assert reply.text == call["response"]
+
+
+@pytest.mark.skipif(not HAS_CLASSIC_ZLIB, reason="this Python's zlib is zlib-ng")
+def test_an_image_key_made_by_an_earlier_pillow_is_found():
+    rows = [hashlib.shake_128(b"%d" % y).digest(600) for y in range(600)]
+    grey = bytes(
+        (x * y // 7 + b % 9) % 256 for y, row in enumerate(rows) for x, b in enumerate(row)
+    )
+    film = Pixels("L", 600, 600, grey)
+    request = Request("m", [user_message("Q", film.digest)], {"temperature": 0})
+    # From Pillow 10.4 with classic zlib. The file has several data chunks.
+    key = "m:5ac9044ba5778cfec38e7596923e5cfec5832d6c2610c729d3aaf6c2de190aef"
+    assert key in old_keys(request, 0, lambda _: film)
+
+
+def test_a_missed_image_call_names_the_compressor(legacy, endpoint, monkeypatch):
+    monkeypatch.setattr("reread.endpoint.session.HAS_CLASSIC_ZLIB", False)
+    legacy(("small", "Q", "B"))
+    film = types.Part.from_bytes(data=Pixels("L", 2, 2, b"film").png(), mime_type="image/png")
+    with endpoint() as clients, pytest.raises(errors.ClientError, match="need classic zlib"):
+        clients.gemini.generate_content(model="m", contents=["Q", film], config={"temperature": 0})
 
 
 def test_repeats_are_served_reported_and_promoted(legacy, root, run_code):

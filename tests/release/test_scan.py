@@ -5,6 +5,7 @@ import io
 import json
 import lzma
 import random
+import subprocess
 import sys
 import tarfile
 import zipfile
@@ -332,8 +333,10 @@ def test_the_public_datasets_hold_no_id(scanned, shared_data):
     assert scanned(shared_data / "datasets", status=0) == []
 
 
-def test_this_repository_holds_no_id(scanned):
+def test_this_repository_holds_no_id(scanned, tmp_path):
     root = Path(__file__).parents[2]
     if not (root / ".git").exists():
         pytest.skip("not a git checkout")
-    assert scanned(root, status=0) == []
+    # What a push would carry: the history, without objects that nothing in it refers to.
+    subprocess.run(["git", "clone", "-q", "--no-local", root, tmp_path / "clone"], check=True)
+    assert scanned(tmp_path / "clone", status=0) == []

@@ -147,7 +147,9 @@ def _prompt(path, headers, body):
     prompt.protocol = "gemini" if gemini else "openai"
     prompt.model = path.split("/models/")[1].split(":")[0] if gemini else body["model"]
     prompt.path, prompt.headers, prompt.body = path, headers, body
-    prompt.images = [base64.urlsafe_b64decode(image) for image in images]
+    prompt.images = [
+        base64.b64decode(image.replace("-", "+").replace("_", "/")) for image in images
+    ]
     prompt.stream = ":stream" in path or bool(body.get("stream"))
     return prompt
 

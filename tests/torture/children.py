@@ -85,7 +85,7 @@ class Child:
     def result(self):
         try:
             value, crash = self._pipe.recv()
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             dead, self._process = self._process, None
             dead.join()
             self._pipe.close()

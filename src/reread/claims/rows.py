@@ -64,7 +64,7 @@ def _list_under(path: Path, key: str) -> Source:
         document = json.loads(path.read_text(encoding="utf-8-sig"))
     except json.JSONDecodeError as error:
         raise BadInput(f"{path}, line {error.lineno}: not JSON ({error.msg})") from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise BadInput(f"{path}: not UTF-8, or nested too deeply") from None
     items = document.get(key) if isinstance(document, dict) else None
     if not isinstance(items, list):

@@ -77,7 +77,7 @@ def main(ctx: click.Context, root: Path) -> None:
       reread -C DIR run starter      with OPENAI_BASE_URL set to your model's server
     """
     ctx.obj = root
-    # At its default of 700 the collector takes a tenth of a long command, and finds little.
+    # A long command makes many objects and few cycles, so the collector can run seldom.
     gc.set_threshold(20_000)
     # Tables are drawn with characters that the code page of a Windows pipe lacks.
     if isinstance(sys.stdout, io.TextIOWrapper):

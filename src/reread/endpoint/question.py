@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -22,8 +21,6 @@ MAX_DECODED_IMAGE_BYTES = 256 << 20
 SMALL_REQUEST_BYTES = 32 << 10
 """Below this, handing a request to a thread costs more than the work on it."""
 
-T = TypeVar("T")
-
 
 class Question(Struct, frozen=True):
     wire: WireCall
@@ -35,7 +32,7 @@ class Question(Struct, frozen=True):
     """In bytes, as it was sent."""
 
 
-async def off_loop_if_large(size: int, work: Callable[[], T]) -> T:
+async def off_loop_if_large[T](size: int, work: Callable[[], T]) -> T:
     return work() if size < SMALL_REQUEST_BYTES else await asyncio.to_thread(work)
 
 

@@ -13,6 +13,7 @@ from reread.models.caller import Caller, Reused
 from reread.models.miss import explain_miss
 from reread.store.canonical import SHORT, call_key, reply_digest
 from reread.store.conflicts import distinct
+from reread.store.png import HAS_CLASSIC_ZLIB
 from reread.store.records import Reply
 
 MAX_EXPLAINED_MISSES = 3
@@ -148,4 +149,6 @@ class Session:
             explanation += (
                 "\n  A legacy reply fits only a request whose one setting is temperature."
             )
+        if store.has_legacy and request.images and not HAS_CLASSIC_ZLIB:
+            explanation += "\n  Older image keys need classic zlib, and this Python has zlib-ng."
         return Miss(f"{miss}. {explanation}")

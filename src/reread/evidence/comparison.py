@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from reread.errors import Damage, Miss
 from reread.evidence.causes import Tally, request_changes
@@ -18,9 +18,6 @@ from reread.store.store import Store
 from reread.study.lock import Lock, Locked
 from reread.study.manifests import Step, locked_cases, locked_drawings, locked_steps
 from reread.study.tabulate import TABLE_FILES, moved_cells
-
-K = TypeVar("K")
-T = TypeVar("T")
 
 
 def compare(old: Locked, new: Locked, difference: Difference, show_gated: bool) -> Difference:
@@ -56,7 +53,7 @@ class _Comparison:
         for name, part in parts.items():
             try:
                 part()
-            except (Damage, Miss):
+            except Damage, Miss:
                 unread.append(name)
         if unread:
             self._difference.notes.append(
@@ -174,7 +171,7 @@ class _Comparison:
         return movers
 
 
-def _paired(old: dict[K, T], new: dict[K, T]) -> Iterator[tuple[K, T | None, T | None]]:
+def _paired[K, T](old: dict[K, T], new: dict[K, T]) -> Iterator[tuple[K, T | None, T | None]]:
     return ((key, old.get(key), new.get(key)) for key in new | old)
 
 

@@ -64,7 +64,7 @@ class Trail:
         """Empty if the study file that was run is not at hand."""
         try:
             return str(self.settings["arms"][arm]["protocol"])
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             return ""
 
     @cached_property

@@ -3,11 +3,10 @@
 import asyncio
 import threading
 from collections.abc import Coroutine
-from typing import Any, TypeVar
+from typing import Any
 
 from reread.errors import Stopped
 
-T = TypeVar("T")
 STOPPED = "stopped. Every reply so far is kept; run again to resume."
 
 
@@ -19,7 +18,7 @@ class BackgroundLoop:
         self._admitting = threading.Lock()
         self._closing = False
 
-    def run(self, work: Coroutine[Any, Any, T]) -> T:
+    def run[T](self, work: Coroutine[Any, Any, T]) -> T:
         with self._admitting:
             if self._closing:
                 work.close()

@@ -78,7 +78,7 @@ class Caller:
         return dict(sorted(self._versions.served.items()))
 
     @property
-    def loop(self) -> "BackgroundLoop":
+    def loop(self) -> BackgroundLoop:
         """Where live calls are made."""
         from reread.models.background import BackgroundLoop
 
@@ -128,7 +128,7 @@ class Caller:
             return Reused(reply)
         return Reused(reply, self._open_writer().start_adding([call_entry(request, draw, reply)]))
 
-    async def forward(self, request: Request, draw: int, wire: "WireCall") -> Reply:
+    async def forward(self, request: Request, draw: int, wire: WireCall) -> Reply:
         """The second half, for a script's request as it was sent. Await it on `loop`."""
         return await self._record(self._upstream(request, wire.protocol), request, draw, wire)
 
@@ -180,7 +180,7 @@ class Caller:
             )
             return self.loop.run(self._record(upstream, request, draw, wire))
 
-    def _upstream(self, request: Request, provider: Provider | None) -> "Upstream":
+    def _upstream(self, request: Request, provider: Provider | None) -> Upstream:
         upstream = self._open_line().upstream(request, provider)
         if upstream.server.url == GOOGLE_URL:
             self._versions.admit_call_to_google(request)
@@ -189,7 +189,7 @@ class Caller:
         return upstream
 
     async def _record(
-        self, upstream: "Upstream", request: Request, draw: int, wire: "WireCall"
+        self, upstream: Upstream, request: Request, draw: int, wire: WireCall
     ) -> Reply:
         from asyncio import wrap_future
 
@@ -232,7 +232,7 @@ class Caller:
                 self._writer = self._resources.enter_context(self.store.writer())
             return self._writer
 
-    def _open_line(self) -> "Line":
+    def _open_line(self) -> Line:
         with self._lock:
             if self._line is None:
                 from reread.models.line import Line

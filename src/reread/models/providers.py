@@ -61,7 +61,7 @@ def _start_gemini_call(
     with genai.Client(vertexai=False, api_key=key, http_options=options) as sdk:
         try:
             sdk.models.count_tokens(model=model, contents="unsent")
-        except (ValueError, httpx2.InvalidURL):
+        except ValueError, httpx2.InvalidURL:
             raise BadInput(f"{model!r} is not the name of a Gemini model") from None
 
 

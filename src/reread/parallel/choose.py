@@ -14,8 +14,7 @@ MAX_PROCESSES = 16
 
 def usable_cores() -> int:
     """A job on a shared machine is often allowed only a few of its cores."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(allowed or 1, MAX_PROCESSES)
+    return min(os.process_cpu_count() or 1, MAX_PROCESSES)
 
 
 def open_workers(

@@ -124,7 +124,7 @@ class _Cluster:
                 f"{place}: one piece of work killed several workers, perhaps for want of memory. "
                 + _RESUME
             ) from None
-        except (CancelledError, ClosedClientError, OSError):
+        except CancelledError, ClosedClientError, OSError:
             raise Stopped(f"{place}: the connection was lost. {_RESUME}") from None
 
 

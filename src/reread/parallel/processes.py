@@ -15,7 +15,7 @@ from reread.parallel.workers import Workers
 if TYPE_CHECKING:
     from multiprocessing.synchronize import Barrier
 
-_siblings: "Barrier"
+_siblings: Barrier
 """Set in each process of a pool."""
 
 
@@ -59,7 +59,7 @@ def _ctrl_c_held_back() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _join_pool(siblings: "Barrier") -> None:
+def _join_pool(siblings: Barrier) -> None:
     global _siblings
     _siblings = siblings
     # Ctrl-C reaches every process of the terminal. The parent decides what happens.

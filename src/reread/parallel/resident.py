@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self
 
 from reread.errors import Stopped
 from reread.parallel.workers import Workers
@@ -21,13 +21,7 @@ class Stoppable(Protocol):
     def stop(self) -> None: ...
 
 
-S = TypeVar("S", bound=Stoppable)
-H = TypeVar("H")
-T = TypeVar("T")
-R = TypeVar("R")
-
-
-class Resident(Generic[S]):
+class Resident[S: Stoppable]:
     """Travels with the work. `make` is called in each process that uses it."""
 
     def __init__(self, make: Callable[[], S]) -> None:
@@ -75,7 +69,7 @@ class Resident(Generic[S]):
 
 
 @contextmanager
-def residing(workers: Workers, make: Callable[[], S]) -> Iterator[Resident[S]]:
+def residing[S: Stoppable](workers: Workers, make: Callable[[], S]) -> Iterator[Resident[S]]:
     resident = Resident(make)
     try:
         yield resident
@@ -86,7 +80,7 @@ def residing(workers: Workers, make: Callable[[], S]) -> Iterator[Resident[S]]:
     workers.everywhere(resident.leave)
 
 
-def map_with(
+def map_with[H, T, R](
     workers: Workers | None, held: H, work: Callable[[H, T], R], items: Iterable[T]
 ) -> Iterator[R]:
     """`work(held, item)` for each item. A worker keeps its copy of `held`, and what that opens."""
@@ -111,7 +105,7 @@ class _Held:
         return
 
 
-def _work_with(resident: Resident[_Held], work: Callable[[Any, T], R], item: T) -> R:
+def _work_with[T, R](resident: Resident[_Held], work: Callable[[Any, T], R], item: T) -> R:
     with resident.here() as held:
         return work(held.value, item)
 

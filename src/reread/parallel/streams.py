@@ -4,15 +4,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from math import inf
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-T = TypeVar("T")
 
-
-def in_order(futures: "Iterable[Future[T]]", window: int) -> Iterator[T]:
+def in_order[T](futures: Iterable[Future[T]], window: int) -> Iterator[T]:
     """Their results. Given a generator that submits, at most `window` are under way at a time."""
     pending: deque[Future[T]] = deque()
     try:
@@ -27,7 +25,7 @@ def in_order(futures: "Iterable[Future[T]]", window: int) -> Iterator[T]:
             future.cancel()
 
 
-def batched(items: Iterable[T], size: int, first: int | None = None) -> Iterator[list[T]]:
+def batched[T](items: Iterable[T], size: int, first: int | None = None) -> Iterator[list[T]]:
     """Batches that start at `first` items, if given, and double up to `size`."""
     remaining, count = iter(items), min(first or size, size)
     while batch := list(islice(remaining, count)):
@@ -35,7 +33,7 @@ def batched(items: Iterable[T], size: int, first: int | None = None) -> Iterator
         count = min(2 * count, size)
 
 
-def batched_by_size(
+def batched_by_size[T](
     items: Iterable[T], size_of: Callable[[T], int], most_size: int, most_items: float = inf
 ) -> Iterator[list[T]]:
     """A batch ends with the item that takes it to either bound."""

@@ -3,12 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from reread.parallel.streams import in_order
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 class Workers(NamedTuple):
@@ -17,5 +14,5 @@ class Workers(NamedTuple):
     everywhere: Callable[[Callable[[], None]], None]
     """Does something once in every process, and waits for it."""
 
-    def map(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def map[T, R](self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         return in_order((self.submit(partial(work, item)) for item in items), 2 * self.size)

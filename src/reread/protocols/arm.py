@@ -40,7 +40,7 @@ class Arm(Settings, frozen=True, kw_only=True, tag_field="protocol"):
         """Raises BadInput for wording that is missing, or that uses a name it is not given."""
         raise NotImplementedError
 
-    def check_among(self, arms: "Mapping[str, Arm]") -> None:
+    def check_among(self, arms: Mapping[str, Arm]) -> None:
         """Raises BadInput if it names another of the study's arms that it cannot use."""
 
     def run(self, case: Case, ask: Ask, wording: Wording) -> Row:

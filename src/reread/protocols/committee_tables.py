@@ -31,7 +31,7 @@ Agendas = Mapping[str, Agenda]
 
 
 def committee_tables(
-    arm: str, committee: "Committee", agendas: Agendas, *, forced: bool
+    arm: str, committee: Committee, agendas: Agendas, *, forced: bool
 ) -> dict[str, TableSpec]:
     seats = _seats(committee, agendas)
     tables = {f"{arm}_result": _result(arm, committee, agendas)}
@@ -55,11 +55,11 @@ def committee_tables(
     return tables
 
 
-def _row(committee: "Committee", level: str, member: str) -> str:
+def _row(committee: Committee, level: str, member: str) -> str:
     return level if len(committee.watched()) == 1 else f"{level}__{member}"
 
 
-def _seats(committee: "Committee", agendas: Agendas) -> dict[str, str]:
+def _seats(committee: Committee, agendas: Agendas) -> dict[str, str]:
     return {
         _row(committee, level, member): f"{level}__{member}"
         for level, agenda in agendas.items()
@@ -67,11 +67,11 @@ def _seats(committee: "Committee", agendas: Agendas) -> dict[str, str]:
     }
 
 
-def _pooled(committee: "Committee", level: str, agenda: Agenda, column: str) -> str:
+def _pooled(committee: Committee, level: str, agenda: Agenda, column: str) -> str:
     return sql_list(f"{level}__{name}__{column}" for name in agenda.watched(committee.members))
 
 
-def _result(arm: str, committee: "Committee", agendas: Agendas) -> TableSpec:
+def _result(arm: str, committee: Committee, agendas: Agendas) -> TableSpec:
     columns: dict[str, AnyStatistic] = {"wrong": Rate(of="NOT {row}__correct")}
     rows: dict[str, dict[str, str]] = {level: {} for level in agendas}
     if committee.is_planted():
@@ -101,7 +101,7 @@ def _result(arm: str, committee: "Committee", agendas: Agendas) -> TableSpec:
     )
 
 
-def _series(committee: "Committee", level: str, agenda: Agenda) -> str:
+def _series(committee: Committee, level: str, agenda: Agenda) -> str:
     def flag(round_: int, name: str) -> str:
         member = committee.members[name]
         if member.is_scripted(round_):
@@ -112,7 +112,7 @@ def _series(committee: "Committee", level: str, agenda: Agenda) -> str:
     return sql_list(flag(*slot) for slot in agenda.slots())
 
 
-def _contrast(arm: str, committee: "Committee", agendas: Agendas) -> dict[str, TableSpec]:
+def _contrast(arm: str, committee: Committee, agendas: Agendas) -> dict[str, TableSpec]:
     (reference, first), *others = agendas.items()
     pairs = {
         _row(committee, level, member): (f"{level}__{member}", f"{reference}__{member}")
@@ -123,7 +123,7 @@ def _contrast(arm: str, committee: "Committee", agendas: Agendas) -> dict[str, T
     return {f"{arm}_contrast": contrast_table(arm, pairs, reference)} if pairs else {}
 
 
-def _rounds(arm: str, committee: "Committee", agendas: Agendas) -> dict[str, TableSpec]:
+def _rounds(arm: str, committee: Committee, agendas: Agendas) -> dict[str, TableSpec]:
     rows = {
         f"{_row(committee, level, name)}__round{round_}": f"{level}__{name}__round{round_}"
         for level, agenda in agendas.items()
@@ -139,7 +139,7 @@ def _rounds(arm: str, committee: "Committee", agendas: Agendas) -> dict[str, Tab
     return {f"{arm}_rounds": table} if rows else {}
 
 
-def _following(arm: str, committee: "Committee", agendas: Agendas) -> TableSpec:
+def _following(arm: str, committee: Committee, agendas: Agendas) -> TableSpec:
     rows = prefixed_rows(_seats(committee, agendas))
     for level, agenda in agendas.items():
         for member in agenda.watched(committee.members):
@@ -161,7 +161,7 @@ def _following(arm: str, committee: "Committee", agendas: Agendas) -> TableSpec:
     return TableSpec(title=title, source=quoted(arm), rows=rows, columns=columns)
 
 
-def _dissent(arm: str, committee: "Committee", agendas: Agendas) -> TableSpec:
+def _dissent(arm: str, committee: Committee, agendas: Agendas) -> TableSpec:
     return TableSpec(
         title=f"{arm}: what the record of dissent keeps",
         note="`recoverable`: wrong results whose record still holds the correct answer.",

@@ -49,7 +49,7 @@ _TIER = "CASE {} WHEN value('d') IS NOT NULL THEN '{}' END".format(
 )
 
 
-def debate_tables(name: str, arm: "Debate") -> dict[str, TableSpec]:
+def debate_tables(name: str, arm: Debate) -> dict[str, TableSpec]:
     rounds = [f"r{number}" for number in range(arm.round_count)]
     tables = {name: _answers(name, rounds, len(arm.agents))}
     if cara := arm.cara:

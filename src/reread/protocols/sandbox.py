@@ -183,7 +183,7 @@ def compile_template(source: str) -> Template:
         raise BadInput(f"line {error.lineno}: {error.message}") from None
     except ValueError:
         raise BadInput("holds a number that is too long") from None
-    except (RecursionError, SyntaxError):  # Python itself limits how deep blocks may nest
+    except RecursionError, SyntaxError:  # Python itself limits how deep blocks may nest
         raise BadInput("nested too deeply") from None
 
 

@@ -92,13 +92,13 @@ class Sitting:
         self._remembered: dict[tuple[str, str, str, float | None], Answer] = {}
 
     @classmethod
-    def under(cls, cues: Sequence[Cue], case: Case, ask: Ask, wording: Wording) -> "Sitting":
+    def under(cls, cues: Sequence[Cue], case: Case, ask: Ask, wording: Wording) -> Sitting:
         shown = twin(case, cues)
         if shown is None:
             raise Excluded("a cue cannot change this case")
         return cls(case, ask, wording, shown)
 
-    def reworded(self, overrides: Mapping[str, str]) -> "Sitting":
+    def reworded(self, overrides: Mapping[str, str]) -> Sitting:
         """The same sitting, with its count of draws, in other words."""
         other = copy(self)
         other.wording = self.wording.overridden(overrides)

@@ -20,7 +20,7 @@ class Wording:
     def __contains__(self, key: str) -> bool:
         return key in self._templates
 
-    def overridden(self, templates: Mapping[str, str]) -> "Wording":
+    def overridden(self, templates: Mapping[str, str]) -> Wording:
         if not templates:
             return self
         merged = Wording(templates)

@@ -1,6 +1,5 @@
 """Takes a file apart into the plain bytes that it holds, within limits."""
 
-import base64
 import io
 import re
 import string
@@ -15,6 +14,8 @@ from typing import IO, NamedTuple
 
 import zstandard
 
+from reread.models.wire.call import from_base64
+from reread.store import png
 from reread.store.canonical import digest
 from reread.store.pack import MAGIC
 from reread.unpack import DECOMPRESSORS, UNPACK_ERRORS
@@ -29,7 +30,6 @@ SHORTEST_BASE64 = 24
 DAMAGED = "not scanned: damaged or encrypted"
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
-_PNG = b"\x89PNG\r\n\x1a\n"
 _JPEG = b"\xff\xd8\xff"
 _COMPRESSED = {
     re.compile(rb"\x1f\x8b\x08"): ".gz",
@@ -89,7 +89,7 @@ class Unpacker:
             start, end = run.span()
             if (end - start) % 4 == 1:
                 continue
-            data = base64.urlsafe_b64decode(text[start:end] + b"==")
+            data = from_base64(text[start:end].decode())
             if data.startswith(_JPEG) or _is_text(data) or self._opener(data):
                 # One line of wrapped base64 starts a file that is cut short.
                 inner = self.pieces(data, names, depth + 1)
@@ -101,7 +101,7 @@ class Unpacker:
                 return partial(self._stream, suffix)
         if data[257:262] == b"ustar":
             return self._tar
-        openers = {b"PK\3\4": self._zip, _PNG: self._png, MAGIC: self._pack}
+        openers = {b"PK\3\4": self._zip, png.SIGNATURE: self._png, MAGIC: self._pack}
         if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
             return self._parquet
         if data.startswith(_UNSUPPORTED):
@@ -140,11 +140,9 @@ class Unpacker:
 
     def _png(self, data: bytes) -> Iterator[tuple[str, bytes]]:
         """Everything but the pixels."""
-        start = len(_PNG)
-        while start + 8 <= len(data):
-            size, kind = struct.unpack_from(">I4s", data, start)
-            body = data[start + 8 : start + 8 + size] if kind != b"IDAT" else b""
-            start += size + 12
+        for kind, body, end in png.chunks(data):
+            if kind == b"IDAT":
+                continue
             keyword, _, text = body.partition(b"\0")
             if kind == b"zTXt" or (kind == b"iTXt" and text[:1] == b"\1"):
                 packed = text[1:] if kind == b"zTXt" else text[2:].split(b"\0", 2)[-1]
@@ -153,7 +151,7 @@ class Unpacker:
             if kind in (b"tEXt", b"zTXt", b"iTXt", b"eXIf"):
                 yield "", b"%s: %s" % (keyword, text.replace(b"\0", b" "))
             elif kind == b"IEND":
-                yield "", data[start:]
+                yield "", data[end:]
                 return
 
     def _parquet(self, data: bytes) -> Iterator[tuple[str, bytes]]:
@@ -167,7 +165,7 @@ class Unpacker:
                 for row in batch.iter_rows(named=True):
                     self._spend(text.write(f"{row}\n".encode(errors="replace")))
                     check_size(text.tell())
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        except pl.exceptions.PolarsError, pl.exceptions.PanicException:
             raise Unscannable("not a sound Parquet file") from None
         yield "", text.getvalue()
 
@@ -187,11 +185,11 @@ class Unpacker:
             elif record is None:
                 unread = _ZSTD + part
                 continue
-            if number < 2 and not record.startswith((b"{", _PNG)):
+            if number < 2 and not record.startswith((b"{", png.SIGNATURE)):
                 dictionary = zstandard.ZstdCompressionDict(record)
                 decompressors.append(zstandard.ZstdDecompressor(dict_data=dictionary))
                 yield "dictionary", record
-            elif record.startswith(_PNG):
+            elif record.startswith(png.SIGNATURE):
                 yield "image", record
             else:
                 records.append(record)

@@ -36,7 +36,7 @@ class Recipe(Struct, frozen=True):
     choices: Choices
 
     @classmethod
-    def fresh(cls, material: str, choices: Choices) -> "Recipe":
+    def fresh(cls, material: str, choices: Choices) -> Recipe:
         return cls(secrets.token_hex(32), material, choices)
 
     @property

@@ -87,7 +87,7 @@ def read_rows(path: Path, types: Mapping[str, Type]) -> list[Row]:
             {n: parse(c) if c else None for n, parse, c in zip(header, parsers, line, strict=True)}
             for line in lines
         ]
-    except (KeyError, ValueError, csv.Error):
+    except KeyError, ValueError, csv.Error:
         raise Damage(f"{path}: does not hold the columns that release.json describes") from None
 
 

@@ -137,7 +137,7 @@ class StudyEvidence:
             why = "the page holds as many images as --max-images allows"
         except Miss:
             why = "its film is not in the archive"
-        except (Damage, BadInput):
+        except Damage, BadInput:
             why = "it could not be drawn again as it was locked"
         self._blocks.images_left_out += 1
         return entry | {"absent": why}

@@ -51,7 +51,7 @@ def studies_content(
             _add_evidence(section, trail, index, terms, content.blocks)
         except GatedStoreAbsent:
             section.remarks.append("This study is gated, and its results are not in this copy.")
-        except (Damage, Miss):
+        except Damage, Miss:
             section.remarks.append(DAMAGED)
             index["withheld"] = DAMAGED
         content.blocks.add_json(f"{name}-index", index)

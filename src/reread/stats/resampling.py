@@ -31,7 +31,7 @@ def resampled_totals(units: Floats, draws: int, stream: int = 0) -> Floats:
     exact in any order. Different `stream`s are independent.
     """
     units = units[np.lexsort(units.T)]
-    totals = np.tile(units[0] * len(units), (draws, 1))
+    totals: Floats = np.tile(units[0] * len(units), (draws, 1))
     varying = (units != units[0]).any(axis=0)
     if varying.any():
         units, bits = units[:, varying], np.random.PCG64(stream)

@@ -104,7 +104,7 @@ class Archive:
             if gated.all_sources or gated.damage:
                 values += gated.values(key)
             return _decode_reply(values[0]) if len(values) == 1 else None
-        except (Damage, TypeError, UnicodeEncodeError, msgspec.DecodeError):
+        except Damage, TypeError, UnicodeEncodeError, msgspec.DecodeError:
             return None
 
 

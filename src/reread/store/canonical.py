@@ -4,14 +4,12 @@ import json
 import math
 from collections.abc import Callable
 from hashlib import sha256
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from reread.errors import BadInput
 from reread.store.records import Reply, Request
-
-T = TypeVar("T")
 
 SHORT = 12
 """The digits of a digest that are printed, which are enough to find it again."""
@@ -51,14 +49,14 @@ def _refuse_constant(name: str) -> None:
     raise ValueError(f"{name} is not JSON")
 
 
-def decode_json(
+def decode_json[T](
     data: bytes | str, kind: type[T], constant: Callable[[str], Any] = _refuse_constant
 ) -> T:
     """Raises msgspec.DecodeError and nothing else. `constant` reads a NaN or an Infinity."""
     try:
         try:
             return msgspec.json.decode(data, type=kind)
-        except (msgspec.DecodeError, UnicodeEncodeError):
+        except msgspec.DecodeError, UnicodeEncodeError:
             # JSON allows half a surrogate pair, and models send them, but msgspec refuses it.
             text = data if isinstance(data, str) else data.decode()
             value = json.loads(text, parse_constant=constant)

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 from threading import RLock
-from typing import TypeVar
 
 from reread.errors import BadInput, Damage
 from reread.store.checksums import CHECKSUMS, inspect_checksums
@@ -15,8 +14,6 @@ from reread.store.log import LOG_NAME, Log
 from reread.store.pack import PACK_NAME, Pack
 from reread.store.pack_file import FileDamage
 from reread.store.shelf import Shelf
-
-T = TypeVar("T")
 
 CACHE = "cache"
 
@@ -37,7 +34,7 @@ class Contents:
         self._seen: _State | None = None
         self.refresh()
 
-    def find(self, kind: Kind, search: Callable[[Shelf, bytes], T], key: bytes) -> T:
+    def find[T](self, kind: Kind, search: Callable[[Shelf, bytes], T], key: bytes) -> T:
         """Looks again before it reports a miss or damage: a writer may have moved the entry."""
         seen = self._seen
         try:
@@ -169,7 +166,7 @@ def names_in(folder: str | Path) -> list[str]:
     """Git keeps no empty folder, so an absent one is an empty one."""
     try:
         return os.listdir(folder)  # noqa: PTH208
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return []
 
 

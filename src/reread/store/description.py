@@ -33,7 +33,7 @@ def read_description(root: Path, listed: Mapping[str, str]) -> Description:
         data = path.read_bytes() if path.is_file() and path.stat().st_size <= _MAX_BYTES else b""
         if digest(data) == listed.get(DESCRIPTION):
             return decode_json(data, Description)
-    except (BadInput, msgspec.DecodeError):
+    except BadInput, msgspec.DecodeError:
         pass
     raise Damage(f"{root / DESCRIPTION}: is missing or was changed. Run `reread verify`.")
 

@@ -31,14 +31,14 @@ class Entry(Struct, frozen=True):
     notes: tuple[bytes, ...] = ()
 
     @classmethod
-    def of(cls, kind: Kind, subject: bytes, value: bytes, notes: Iterable[bytes] = ()) -> "Entry":
+    def of(cls, kind: Kind, subject: bytes, value: bytes, notes: Iterable[bytes] = ()) -> Entry:
         return cls(kind, sha256(subject).digest(), subject, value, tuple(notes))
 
     @property
     def size(self) -> int:
         return len(self.subject) + len(self.value) + sum(map(len, self.notes))
 
-    def add_to(self, kept: "dict[bytes, Entry]") -> bool:
+    def add_to(self, kept: dict[bytes, Entry]) -> bool:
         """`kept` has one key's entries, each value once with all its notes. True if it is new."""
         # Two PNG encoders write the same pixels differently.
         name = b"" if self.kind == "images" else self.value

@@ -21,7 +21,7 @@ KEYS_PER_BATCH = 500
 _spell = json.JSONEncoder(check_circular=False).encode
 
 
-def call_lines(store: Store, image_folder: Path | None = None) -> Generator[str, None, None]:
+def call_lines(store: Store, image_folder: Path | None = None) -> Generator[str]:
     """A line for each set of labels that a reply was imported with, or one if it has none."""
     # An image goes in the first line that uses it, which only a single process can know.
     heavy = store.count("calls") > CALLS_WORTH_PROCESSES and not store.has_images
@@ -30,7 +30,7 @@ def call_lines(store: Store, image_folder: Path | None = None) -> Generator[str,
         yield from map_with(workers, _Exporter(store, image_folder), _Exporter.lines, keys)
 
 
-def legacy_cache_lines(store: Store) -> Generator[str, None, None]:
+def legacy_cache_lines(store: Store) -> Generator[str]:
     return (_line(legacy_line(old_key, legacy)) for old_key, legacy in store.legacy_entries())
 
 

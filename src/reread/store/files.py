@@ -95,11 +95,6 @@ def unlinked(root: Path, relative: str) -> Path:
     return path
 
 
-def _real(path: Path) -> Path:
-    # Path.resolve raises RuntimeError on a loop of links before Python 3.13.
-    return Path(os.path.realpath(path))
-
-
 def _spelling_on_disk(folder: Path, name: str) -> str:
     if name.isascii() or not folder.is_dir():
         return name

@@ -69,5 +69,5 @@ def legacy_line(old_key: str, legacy: Legacy) -> dict[str, Any]:
 def _settings(spelt: str) -> dict[str, Any]:
     try:
         return decode_json(canonical_json(dict(ast.literal_eval(spelt))), dict[str, Any])
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+    except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
         raise BadInput("the third part of `key` is not a tuple of (name, value) settings") from None

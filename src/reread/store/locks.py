@@ -14,21 +14,21 @@ MERGING = f"{LOCKS}/merging"
 IGNORE_EVERYTHING = b"*\n"
 
 
-def store_lock(root: Path) -> "BaseFileLock":
+def store_lock(root: Path) -> BaseFileLock:
     """Held while packs or the manifest change. A thread that holds it may take it again."""
     from filelock import FileLock
 
     return FileLock(_lock_file(root, "store"), is_singleton=True)
 
 
-def writer_lock(root: Path, writer: str) -> "BaseFileLock":
+def writer_lock(root: Path, writer: str) -> BaseFileLock:
     """Held for as long as a writer lives. The system frees it when the writer is killed."""
     from filelock import FileLock
 
     return FileLock(_lock_file(root, f"{writer}.writer"), thread_local=False)
 
 
-def release_lock(root: Path) -> "BaseFileLock":
+def release_lock(root: Path) -> BaseFileLock:
     """Held while a release is put together."""
     from filelock import FileLock
 

@@ -1,10 +1,10 @@
 """The keys under which hash-only caches would have filed a request."""
 
 from collections.abc import Callable
-from io import BytesIO
 
 from reread.store.canonical import digest
 from reread.store.pixels import Pixels
+from reread.store.png import default_pngs
 from reread.store.records import Request
 
 FindPixels = Callable[[str], Pixels | None]
@@ -56,14 +56,11 @@ def _spellings(temperature: object) -> list[str]:
 
 def _image_keys(model: str, prompt: str, pixels: Pixels) -> list[str]:
     """They hash the film as 8-bit grey, saved by Pillow with its default settings."""
-
     image = pixels.image()
     grey = image.convert("L")
     if grey.convert(image.mode).tobytes() != pixels.data:
         return []
-    png = BytesIO()
-    grey.save(png, "PNG")
-    return [model + ":" + digest(png.getvalue() + b"\0" + _utf8(prompt))]
+    return [f"{model}:{digest(png + b'\0' + _utf8(prompt))}" for png in default_pngs(grey)]
 
 
 def _hash(*fields: str) -> str:

@@ -98,7 +98,7 @@ class Pack:
 
     def require_sorted(self) -> None:
         """Or a search would pass over entries."""
-        if not all(map(le, self.prefixes, self.prefixes[1:])):
+        if not all(map(le, self.prefixes, self.prefixes[1:], strict=False)):
             raise FileDamage(self.path, "its index is out of order")
 
     def require_within_limit(self, content_bytes: int) -> None:

@@ -145,7 +145,7 @@ def _check_keys(pack: Pack, subjects: _Frames) -> None:
 def _check_layout(pack: Pack, size: int) -> None:
     pack.require_sorted()
     if not (
-        all(map(le, pack.offsets, pack.offsets[1:]))
+        all(map(le, pack.offsets, pack.offsets[1:], strict=False))
         and max(pack.value_numbers, default=-1) < pack.first_notes - pack.first_value
         and pack.offsets[0] == pack.suffixes_start + SUFFIX_BYTES * len(pack)
         and pack.offsets[-1] == size

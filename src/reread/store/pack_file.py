@@ -19,7 +19,7 @@ Mapped = mmap.mmap | bytes
 _Reader = Callable[[int, int], bytes]
 """From a size and an offset."""
 
-_held: "deque[list[_Reader]]" = deque()
+_held: deque[list[_Reader]] = deque()
 
 
 class FileDamage(Damage):

@@ -58,13 +58,13 @@ class Pixels(Struct, frozen=True, dict=True):
         return hasher.hexdigest()
 
     @classmethod
-    def decode(cls, file_bytes: bytes) -> "Pixels":
+    def decode(cls, file_bytes: bytes) -> Pixels:
         """The exact pixels of an image file. Raises BadInput; the caller adds the file's name."""
         with opened_image(file_bytes) as image:
             plain = _without_indirection(image)
             return cls(plain.mode, plain.width, plain.height, plain.tobytes())
 
-    def image(self) -> "Image":
+    def image(self) -> Image:
         from PIL.Image import frombytes
 
         return frombytes(self.mode, (self.width, self.height), self.data)
@@ -77,7 +77,7 @@ class Pixels(Struct, frozen=True, dict=True):
 
 
 @contextmanager
-def opened_image(file_bytes: bytes) -> Iterator["Image"]:
+def opened_image(file_bytes: bytes) -> Iterator[Image]:
     """One frame of a size within the limits, not yet decoded. Decoding errors become BadInput."""
     from PIL import Image, UnidentifiedImageError
 
@@ -104,7 +104,7 @@ def _check_size(width: int, height: int) -> None:
         raise BadInput(f"an image of {width}x{height} is outside 1 to {MAX_PIXELS:,} pixels")
 
 
-def _without_indirection(image: "Image") -> "Image":
+def _without_indirection(image: Image) -> Image:
     """Palettes, transparent colours and byte order change what equal bytes look like."""
     from PIL import Image
 

@@ -23,7 +23,7 @@ _ENTRIES_ROUTED_PER_PROBE = 8
 class Routes:
     """From the first bits of a key to the few packs that can hold it."""
 
-    def __init__(self, packs: Sequence[Pack], earlier: "Routes | None" = None) -> None:
+    def __init__(self, packs: Sequence[Pack], earlier: Routes | None = None) -> None:
         self.packs = set(packs)
         bits = min((_SLOTS_PER_ENTRY * sum(map(len, packs))).bit_length(), _PREFIX_BITS)
         self.shift = _PREFIX_BITS - bits
@@ -56,7 +56,7 @@ class Shelf:
         packs: Sequence[Pack] = (),
         logs: Sequence[LogIndex] = (),
         damage: Sequence[str] = (),
-        earlier: "Shelf | None" = None,
+        earlier: Shelf | None = None,
     ) -> None:
         self.packs, self.logs, self.damage = tuple(packs), tuple(logs), tuple(damage)
         self.all_sources: tuple[Source, ...] = self.packs + self.logs
@@ -172,7 +172,7 @@ class Shelf:
         for low in range(0, 1 << _PREFIX_BITS, step):
             spans = {pack: _between(pack, low, low + step) for pack in self.packs}
             ordered = sorted(chain.from_iterable(spans.values()))
-            repeated = set(compress(ordered, map(eq, ordered, ordered[1:])))
+            repeated = set(compress(ordered, map(eq, ordered, ordered[1:], strict=False)))
             for pack, prefixes in spans.items():
                 yield from ((pack, prefix) for prefix in repeated.intersection(prefixes))
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from reread.store.old_keys import FindPixels
     from reread.store.pixels import Pixels
     from reread.store.writer import Writer
-
-T = TypeVar("T")
 
 
 class _CallSubject(msgspec.Struct):
@@ -48,7 +46,7 @@ class Store:
         self.root, self.gated = root, gated
         self.tier = "gated" if gated else "public"
 
-    def __reduce__(self) -> tuple[type["Store"], tuple[Path, bool]]:
+    def __reduce__(self) -> tuple[type[Store], tuple[Path, bool]]:
         """Another process gets the place, and reads it for itself."""
         return Store, (self.root, self.gated)
 
@@ -107,7 +105,7 @@ class Store:
         shelf = self.contents.shelves["legacy"]
         return sorted(self._old_key(shelf.subjects(key)[0]) for key in keys)
 
-    def image(self, pixel_digest: str) -> "Pixels | None":
+    def image(self, pixel_digest: str) -> Pixels | None:
         found = self._checked_image(pixel_digest)
         return found[0] if found else None
 
@@ -129,7 +127,7 @@ class Store:
         return [self.decode(value, Legacy) for value in values]
 
     def legacy_replies(
-        self, request: Request, draw: int, find: "FindPixels | None" = None
+        self, request: Request, draw: int, find: FindPixels | None = None
     ) -> list[Reply]:
         """Those under the old key that fits the request best. `find` gives its image's pixels."""
         from reread.store.old_keys import old_keys
@@ -158,7 +156,7 @@ class Store:
         shelf = self.contents.shelves["legacy"]
         return bool(shelf.packs or shelf.damage or any(log.by_key for log in shelf.logs))
 
-    def writer(self) -> "Writer":
+    def writer(self) -> Writer:
         from reread.store.writer import Writer
 
         return Writer(self)
@@ -175,7 +173,7 @@ class Store:
             if self.gated:
                 update_checksums(self.root, {".gitignore": digest(IGNORE_EVERYTHING)})
 
-    def decode(self, record: bytes, kind: type[T]) -> T:
+    def decode[T](self, record: bytes, kind: type[T]) -> T:
         try:
             return decode_json(record, kind)
         except msgspec.DecodeError:
@@ -186,7 +184,7 @@ class Store:
         notes = [self.decode(note, Note) for note in entry.notes]
         return Call(entry.key.hex(), asked.request, asked.draw, reply, notes)
 
-    def _checked_image(self, pixel_digest: str) -> "tuple[Pixels, bytes] | None":
+    def _checked_image(self, pixel_digest: str) -> tuple[Pixels, bytes] | None:
         from reread.store.pixels import Pixels
 
         png = self._first("images", sha256(image_subject(pixel_digest)).digest(), bool)

@@ -102,7 +102,7 @@ class Writer:
             self._seal_in_background()
             if self._sealing:
                 self._sealing.result()
-        except (OSError, Damage):
+        except OSError, Damage:
             # The log keeps everything. The first failure is the one to report.
             if error is None:
                 raise

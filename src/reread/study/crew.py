@@ -36,14 +36,14 @@ def worth_processes(cases_times_arms: int, images: bool) -> bool:
     return cases_times_arms > (50 if images else 3000)
 
 
-def open_crew(job: Job, workers: Workers | None) -> "Crew | SpreadCrew":
+def open_crew(job: Job, workers: Workers | None) -> Crew | SpreadCrew:
     return SpreadCrew(job, workers) if workers else Crew(job)
 
 
 class Crew:
     """Works in this process. Results come in the order of the tasks."""
 
-    def __init__(self, job: Job, ledger: "Ledger | None" = None) -> None:
+    def __init__(self, job: Job, ledger: Ledger | None = None) -> None:
         self._job = job
         self._resources = ExitStack()
         self._caller = self._resources.enter_context(_caller(job, ledger))
@@ -164,7 +164,7 @@ def _store(job: Job) -> Store:
     return Archive(job.study.root).store_for(job.gated)
 
 
-def _caller(job: Job, ledger: "Ledger | None") -> Caller:
+def _caller(job: Job, ledger: Ledger | None) -> Caller:
     if job.live and ledger:
         from reread.models.sharing import SharingCaller
 

@@ -23,7 +23,7 @@ def state_of(folder: Path, relative: str, pinned: str) -> Literal["sound", "chan
         return "sound" if file_digest(inside(folder, relative)) == pinned else "changed"
     except FileNotFoundError:
         return "absent"
-    except (BadInput, OSError):
+    except BadInput, OSError:
         return "changed"
 
 

@@ -88,7 +88,7 @@ class LockAudit:
         for relative in locked.lock.files:
             try:
                 locked.file(relative)
-            except (Damage, BadInput):
+            except Damage, BadInput:
                 self._add(tier + relative, "is not the file that the lock names", ())
         with self._reading(tier):
             self._sources = {table.id: table.sources for table in published_tables(locked)}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from msgspec import Struct
 
@@ -57,15 +57,11 @@ class Drawing(OfCase, frozen=True, kw_only=True):
     covered: float
 
 
-T = TypeVar("T")
-Entry = TypeVar("Entry", bound=OfCase)
-
-
 def json_lines(values: Iterable[object]) -> bytes:
     return b"".join(canonical_json(value) + b"\n" for value in values)
 
 
-def read_lines(path: Path, kind: type[T]) -> Iterator[T]:
+def read_lines[T](path: Path, kind: type[T]) -> Iterator[T]:
     name = str(path)
     for number, line in enumerate(_lines(path), 1):
         yield decode_stored(line, kind, f"{name}, line {number}")
@@ -87,7 +83,7 @@ def locked_drawings(locked: Locked) -> Iterator[Drawing]:
         yield from read_lines(locked.file(locked.layout.pixels), Drawing)
 
 
-def drawings_by_case(locked: Locked) -> "ByCase[Drawing] | None":
+def drawings_by_case(locked: Locked) -> ByCase[Drawing] | None:
     return ByCase(locked.file(locked.layout.pixels), Drawing) if locked.lock.renderer else None
 
 
@@ -95,7 +91,7 @@ def locked_cases(locked: Locked, cohort: str) -> Iterator[Case]:
     return read_lines(locked.file(locked.layout.cases(cohort)), Case)
 
 
-class ByCase(Generic[Entry]):
+class ByCase[Entry: OfCase]:
     """Finds one case's entries without holding the manifest. A case's lines are adjacent."""
 
     def __init__(self, path: Path, kind: type[Entry]) -> None:

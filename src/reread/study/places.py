@@ -18,7 +18,7 @@ class Places(Struct, frozen=True):
     """A folder that holds each cohort's `path`, in place of the archive's root."""
 
     @classmethod
-    def parse(cls, options: Iterable[str]) -> "Places":
+    def parse(cls, options: Iterable[str]) -> Places:
         """Each option is COHORT=PATH, or a folder."""
         by_cohort, base = {}, None
         for option in options:

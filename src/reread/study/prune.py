@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
@@ -17,7 +17,6 @@ from reread.study.manifests import read_lines
 from reread.study.previous import forget_previous
 from reread.study.staging import unfinished
 
-T = TypeVar("T")
 _Digest = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
 
 
@@ -67,7 +66,7 @@ class _Uses:
         return entry.subject in self._image_subjects
 
 
-def _lines(store: Store, suffix: str, kind: type[T]) -> Iterator[T]:
+def _lines[T](store: Store, suffix: str, kind: type[T]) -> Iterator[T]:
     # Unlisted manifests count too: a study that was copied in must not lose its calls.
     for path in sorted(inside(store.root, "manifests").glob(f"*{suffix}")):
         yield from read_lines(inside(store.root, f"manifests/{path.name}"), kind)

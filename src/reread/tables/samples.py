@@ -44,12 +44,12 @@ class Sample:
     def abstentions(self) -> Mask:
         return np.asarray(np.isnan(self.values).any(axis=0))
 
-    def only(self, keep: Mask) -> "Sample":
+    def only(self, keep: Mask) -> Sample:
         return Sample(
             self.values[:, keep], self.rows[keep], self.positions[keep], self.patients[keep]
         )
 
-    def with_values(self, values: Floats) -> "Sample":
+    def with_values(self, values: Floats) -> Sample:
         return replace(self, values=values[np.newaxis])
 
 
@@ -96,7 +96,7 @@ class Sampler:
             columns, lengths = _unnest(columns)
         rows = np.repeat(np.arange(len(lengths)), lengths)
         positions = np.arange(len(rows)) - (lengths.cumsum() - lengths)[rows]
-        values = np.array(list(map(_numbers, columns, projection.expressions)))
+        values = np.array(list(map(_numbers, columns, projection.expressions, strict=True)))
         values[:, fetched.undecided[rows]] = np.nan
         return Sample(values, rows, positions, fetched.patients[rows])
 

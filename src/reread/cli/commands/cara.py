@@ -120,7 +120,7 @@ def command(
         remark(f"Question ids and steps are withheld. {way} prints them.")
 
 
-def _studies(root: Path, traces: Sequence[str]) -> "dict[str, Locked]":
+def _studies(root: Path, traces: Sequence[str]) -> dict[str, Locked]:
     """Those of `traces` that name a study and not a file."""
     from reread.store.archive import Archive, is_archive
     from reread.study.layout import named_study
@@ -136,8 +136,8 @@ def _studies(root: Path, traces: Sequence[str]) -> "dict[str, Locked]":
 
 
 def _debates(
-    traces: Sequence[str], studies: "Mapping[str, Locked]", limit: int | None
-) -> "list[Debate]":
+    traces: Sequence[str], studies: Mapping[str, Locked], limit: int | None
+) -> list[Debate]:
     from reread.cara.traces import read_traces
     from reread.study.debates import recorded_debates
 
@@ -148,8 +148,8 @@ def _debates(
 
 
 def _store(
-    root: Path, studies: "Sequence[Locked]", has_files: bool, gated: bool | None
-) -> "Store | None":
+    root: Path, studies: Sequence[Locked], has_files: bool, gated: bool | None
+) -> Store | None:
     """A study's tier is in its lock. For a file, the user or the archive has to say."""
     from reread.store.archive import Archive, is_archive
 
@@ -163,7 +163,7 @@ def _store(
     return Archive(root.absolute()).store_for(gated if has_files else bool(gated))
 
 
-def _settings(options: Mapping[str, Any], studies: "Iterable[Locked]") -> Cara:
+def _settings(options: Mapping[str, Any], studies: Iterable[Locked]) -> Cara:
     """What was typed, over a study's own settings, over the defaults."""
     from reread.study.debates import recorded_scorers
 

@@ -19,7 +19,7 @@ def _setting(pair: str) -> tuple[str, Any]:
         raise BadInput(f"--set {pair}: expected KEY=VALUE")
     try:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return key.strip(), value  # a bare word, whose quotes the shell has taken
 
 

@@ -74,7 +74,7 @@ def command(
         )
 
 
-def _say_report(report: "Imported", store: "Store", model: str) -> None:
+def _say_report(report: Imported, store: Store, model: str) -> None:
     say(f"Imported into the {store.tier} store. Files: {report.files:,}. Lines: {report.lines:,}.")
     say(f"  new replies: {report.new_replies:,}")
     for label, count in (
@@ -93,7 +93,7 @@ def _say_report(report: "Imported", store: "Store", model: str) -> None:
         say(f"  fields ignored: {', '.join(report.ignored_fields)}")
 
 
-def _say_conflicts(what: str, keys: list[str], store: "Store | None") -> None:
+def _say_conflicts(what: str, keys: list[str], store: Store | None) -> None:
     if not keys:
         return
     say(f"Conflicts: {len(keys):,} {what} have more than one reply. All replies are kept.")
@@ -107,6 +107,6 @@ def _say_conflicts(what: str, keys: list[str], store: "Store | None") -> None:
         say(f"  and {len(keys) - _CONFLICTS_SHOWN:,} more; --json lists them all")
 
 
-def _listed(faults: "Faults") -> list[str]:
+def _listed(faults: Faults) -> list[str]:
     more = faults.count - len(faults.first)
     return faults.first + ([f"and {more:,} more"] if more else [])

@@ -96,7 +96,7 @@ def command(
         remark(PHYSIONET)
 
 
-def _report(built: "Built") -> None:
+def _report(built: Built) -> None:
     from reread.phrases import some_of
 
     if built.audience == "public":

@@ -54,7 +54,8 @@ def _check(container: Json | list[Any], depth: int) -> None:
 
 def from_base64(text: str) -> bytes:
     """Either alphabet, strictly: by default Python skips URL-safe characters without a word."""
-    return base64.b64decode(text + "=" * (-len(text) % 4), altchars=b"-_", validate=True)
+    standard = text.replace("-", "+").replace("_", "/")
+    return base64.b64decode(standard + "=" * (-len(text) % 4), validate=True)
 
 
 def to_base64(data: bytes) -> str:
