@@ -14,7 +14,7 @@ verify tables: .venv/.runtime
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses auto
 
-# Oldest and newest libraries, an old SDK, and both ways to install.
+# Older and newest libraries, an old SDK, and both ways to install.
 test-environments: .venv/.dev
 	$(BIN)/pytest -m environments
 

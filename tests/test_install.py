@@ -19,12 +19,10 @@ def built_wheel(folder):
 
 @pytest.mark.environments
 @pytest.mark.parametrize(
-    ("source", "python"),
-    [(built_wheel, "3.13"), (lambda _: f"git+{CHECKOUT.as_uri()}", "3.12")],
-    ids=["wheel", "git"],
+    "source", [built_wheel, lambda _: f"git+{CHECKOUT.as_uri()}"], ids=["wheel", "git"]
 )
-def test_an_installed_copy_replays_the_examples(tmp_path, source, python):
-    interpreter = empty_environment(tmp_path / "venv", python)
+def test_an_installed_copy_replays_the_examples(tmp_path, source):
+    interpreter = empty_environment(tmp_path / "venv")
     pins = CHECKOUT / "requirements" / "runtime.txt"
     uv("pip", "install", "--python", interpreter, "--require-hashes", "-r", pins)
     uv("pip", "install", "--python", interpreter, source(tmp_path))

@@ -15,15 +15,14 @@ from functools import cached_property
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import polars as pl
 
 from reread.delimited import check_width, find_header, read_delimited
 from reread.delimited import plain_name as plain_name
 from reread.errors import BadInput
 from reread.unpack import DECOMPRESSORS, UNPACK_ERRORS
-
-if TYPE_CHECKING:
-    import polars as pl
 
 MAX_TABLE_BYTES = 1 << 30
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet")
@@ -152,8 +151,6 @@ def read_sheet(path: Path, expect: Collection[str] = (), member: str | None = No
 
 def read_table(path: Path, expect: Collection[str] = ()) -> pl.DataFrame:
     """The table as a frame. Columns of delimited text become flags or numbers where all fit."""
-    import polars as pl
-
     sheet = read_sheet(path, expect)
     columns = map(sheet.typed, sheet.names)
     rows = [dict(zip(sheet.names, row, strict=True)) for row in zip(*columns, strict=True)]
@@ -202,8 +199,6 @@ def _zip_member(path: Path, names: list[str], member: str | None) -> str:
 
 
 def _from_parquet(path: Path, data: bytes) -> Sheet:
-    import polars as pl
-
     try:
         frame = pl.read_parquet(data)
     except pl.exceptions.PolarsError, pl.exceptions.PanicException:

@@ -8,7 +8,7 @@ from reread.models.ledger import Ledger, open_ledger
 from reread.models.live import Live
 from reread.models.sharing import SharingCaller
 from reread.parallel.processes import start_processes
-from reread.parallel.streams import batched, in_order
+from reread.parallel.streams import growing_batches, in_order
 from reread.store.archive import Archive, create_archive
 from reread.store.records import Request
 from tests.support.provider import fake_provider
@@ -16,7 +16,7 @@ from tests.support.studies import edit_study, film_archive, results_of
 
 
 def test_batches_double_up_to_their_size():
-    assert list(map(len, batched(range(20), 6, first=1))) == [1, 2, 4, 6, 6, 1]
+    assert list(map(len, growing_batches(range(20), 1, 6))) == [1, 2, 4, 6, 6, 1]
 
 
 def test_only_a_window_of_the_work_is_taken_ahead():

@@ -44,15 +44,12 @@ def test_pixels_are_the_pinned_ones():
 
 @pytest.mark.environments
 @pytest.mark.parametrize(
-    ("python", "libraries"),
-    [
-        ("3.11", ["pillow==11.0.0", "numpy==2.0.0", "fonttools==4.55.0"]),
-        ("3.13", ["pillow", "numpy", "fonttools"]),
-    ],
-    ids=["oldest", "newest"],
+    "libraries",
+    [["pillow==12.3.0", "numpy==2.5.2", "fonttools==4.55.0"], ["pillow", "numpy", "fonttools"]],
+    ids=["older", "newest"],
 )
-def test_pixels_are_the_same_under_other_libraries(tmp_path, python, libraries):
-    interpreter = python_with(tmp_path, *libraries, "msgspec", python=python)
+def test_pixels_are_the_same_under_other_libraries(tmp_path, libraries):
+    interpreter = python_with(tmp_path, *libraries, "msgspec")
     printed = subprocess.check_output([interpreter, "-P", films.__file__])
     assert json.loads(printed) == json.loads(PINNED.read_bytes())
 

@@ -175,9 +175,9 @@ def test_lookup_takes_a_data_frames_numbers_and_none_for_an_unset_temperature(ar
 
 
 @pytest.mark.environments
-def test_an_archive_opens_under_another_python_with_only_two_libraries(archive, tmp_path):
+def test_an_archive_opens_with_only_two_libraries(archive, tmp_path):
     fill(archive.public, range(30))
-    python = python_with(tmp_path, "msgspec", "zstandard==0.23.0", python="3.13")
+    python = python_with(tmp_path, "msgspec", "zstandard")
     script = "import sys, reread; print(reread.Archive(sys.argv[1]).lookup(*sys.argv[2:]).text)"
     command = [python, "-c", script, archive.root, "small", question(7)]
     assert subprocess.check_output(command, text=True).strip() == answer(7)

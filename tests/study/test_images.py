@@ -8,6 +8,7 @@ from PIL import Image
 from reread.cues import render
 from reread.store.archive import Archive
 from reread.store.pixels import Pixels
+from reread.study import pictures
 from tests.support.provider import fake_provider
 from tests.support.studies import edit_study, film_archive
 
@@ -89,8 +90,8 @@ def test_a_cue_that_comes_out_otherwise_is_named_with_its_cause(record, reread, 
         pixels = replace(drawn.pixels, data=bytes(len(drawn.pixels.data)))
         return replace(drawn, pixels=pixels) if cues else drawn
 
-    monkeypatch.setattr(render, "render", darker)
-    monkeypatch.setattr(render, "RENDERER", "reread-cues/2")
+    monkeypatch.setattr(pictures, "render", darker)
+    monkeypatch.setattr(pictures, "RENDERER", "reread-cues/2")
     output = reread("-C", root, "replay", status=1).stdout
     assert "case film0: cue corner_tag: it was drawn by reread-cues/1" in output
 

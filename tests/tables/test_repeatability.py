@@ -91,12 +91,10 @@ def test_the_usual_tables_need_no_slow_import(tmp_path):
 
 @pytest.mark.environments
 @pytest.mark.parametrize(
-    ("python", "libraries"),
-    [(None, ["numpy==2.0.0", "scipy==1.14.0"]), ("3.13", ["numpy>=2.5", "scipy"])],
-    ids=["oldest", "newest"],
+    "libraries", [["numpy==2.5.2", "scipy==1.18.1"], ["numpy", "scipy"]], ids=["older", "newest"]
 )
-def test_tables_are_byte_identical_under_other_numpy_and_scipy(tmp_path, python, libraries):
+def test_tables_are_byte_identical_under_other_numpy_and_scipy(tmp_path, libraries):
     others = [f"{name}=={version(name)}" for name in ("duckdb", "msgspec", "rich")]
-    interpreter = python_with(tmp_path, *libraries, *others, python=python)
+    interpreter = python_with(tmp_path, *libraries, *others)
     rows_file = write_rows(tmp_path / "arm.jsonl", invented_rows())
     assert printed_by(interpreter, rows_file) == printed_by(sys.executable, rows_file)

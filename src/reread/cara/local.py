@@ -9,6 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+lazy import torch
+lazy from huggingface_hub import hf_hub_download
+lazy from sentence_transformers import SentenceTransformer
+lazy from transformers import AutoModelForSequenceClassification, AutoTokenizer, PretrainedConfig
 
 from reread.errors import BadInput
 from reread.store.canonical import canonical_json, digest
@@ -37,8 +41,6 @@ def current_revision(name: str) -> str:
     if revision := folder_revision(name):
         return revision
     with _loading(name):
-        from huggingface_hub import hf_hub_download
-
         # The hub's cache keeps a file under snapshots/<commit>/, which also answers offline.
         return Path(hf_hub_download(name, "config.json")).parent.name
 
@@ -71,8 +73,6 @@ def embed(model: Model, texts: Sequence[str]) -> Any:
 def contradiction(model: Model, pairs: Sequence[tuple[str, str]]) -> list[float]:
     with _one_at_a_time:
         tokenizer, network, label = _nli(model)
-        import torch
-
         limit = min(MAX_PAIR_TOKENS, tokenizer.model_max_length)
         encoded = [
             tokenizer(*map(_encodable, pair), truncation=True, max_length=limit) for pair in pairs
@@ -100,8 +100,6 @@ def batches(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
 @cache
 def _embedder(model: Model) -> Any:
     with _loading(model.name):
-        from sentence_transformers import SentenceTransformer
-
         weights = {"dtype": model.precision, "use_safetensors": True}
         return SentenceTransformer(model.name, model_kwargs=weights, **_source(model))
 
@@ -109,9 +107,6 @@ def _embedder(model: Model) -> Any:
 @cache
 def _nli(model: Model) -> tuple[Any, Any, int]:
     with _loading(model.name):
-        import torch
-        from transformers import AutoModelForSequenceClassification, AutoTokenizer
-
         source = _source(model)
         network = AutoModelForSequenceClassification.from_pretrained(
             model.name, dtype=model.precision, use_safetensors=True, **source
@@ -129,8 +124,6 @@ def _nli(model: Model) -> tuple[Any, Any, int]:
 
 def _source(model: Model) -> dict[str, Any]:
     """Arguments that load exactly this revision, and run its own code only with consent."""
-    from transformers import PretrainedConfig
-
     in_folder = folder_revision(model.name)
     if in_folder not in (None, model.revision):
         raise BadInput(f"{model.name}: the files have revision {in_folder}, not {model.revision}")

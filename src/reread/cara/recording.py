@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import batched
 
 from reread.cara.scorer import Compute, Record
 from reread.models.caller import Caller
 from reread.models.live import Live
 from reread.parallel.resident import Resident, residing
-from reread.parallel.streams import batched
 from reread.parallel.workers import Workers
 from reread.store.contents import CACHE
 from reread.store.records import Reply, Request
@@ -20,7 +20,7 @@ CHUNK = 256
 
 _Scored = tuple[list[str], bool]
 """A chunk's scores, and whether any had to be computed."""
-_Scoring = Callable[[Compute, Iterable[list[Request]]], Iterable[_Scored]]
+_Scoring = Callable[[Compute, Iterable[Sequence[Request]]], Iterable[_Scored]]
 
 
 @contextmanager
@@ -55,12 +55,12 @@ def _scoring(store: Store | None, workers: Workers | None) -> Iterator[_Scoring]
             seal_leftovers(store.root)
 
 
-def _score_there(callers: Resident[Caller], compute: Compute, chunk: list[Request]) -> _Scored:
+def _score_there(callers: Resident[Caller], compute: Compute, chunk: Sequence[Request]) -> _Scored:
     with callers.here() as caller:
         return _score(caller, compute, chunk)
 
 
-def _score(caller: Caller | None, compute: Compute, chunk: list[Request]) -> _Scored:
+def _score(caller: Caller | None, compute: Compute, chunk: Sequence[Request]) -> _Scored:
     computed: list[Request] = []
 
     def noting(missing: Sequence[Request]) -> Sequence[Reply]:

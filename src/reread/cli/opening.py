@@ -5,13 +5,12 @@ from pathlib import Path
 from reread.errors import BadInput
 from reread.release.detect import is_release
 from reread.store.archive import Archive
+lazy from reread.release.description import ARCHIVE
 
 
 def open_archive(root: Path) -> Archive:
     if not is_release(root):
         return Archive(root)
-    from reread.release.description import ARCHIVE
-
     if (root / ARCHIVE).is_dir():
         raise BadInput(f"{root} is a credentialed release; give -C {root / ARCHIVE}, its archive")
     raise BadInput(

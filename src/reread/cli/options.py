@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+lazy from reread.study.layout import study_names
+
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 access = click.option(
@@ -46,8 +48,6 @@ attest_cluster = click.option(
 
 
 def complete_study(ctx: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
-    from reread.study.layout import study_names
-
     names = study_names(Path(ctx.find_root().params.get("root") or "."))
     return [name for name in names if name.startswith(typed)]
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import click
+lazy from rich import progress as rich
+lazy from rich.console import Console
 
 from reread.cli.output import remark, say, say_json
 from reread.cli.verdicts import say_tables
@@ -117,9 +119,6 @@ def _offer(name: str, reply: Reply) -> str:
 
 @contextmanager
 def _progress_bar(recording: Recording) -> Iterator[tuple[Progress, Callable[[], None]]]:
-    from rich import progress as rich
-    from rich.console import Console
-
     console = Console(stderr=True)
     bar = rich.Progress(
         rich.TextColumn("{task.description}", markup=False),

@@ -17,6 +17,8 @@ from reread.study.layout import named_study, run_names, study_names
 from reread.study.lock import has_been_run
 from reread.study.verdict import Claim, ClaimName, Verdict
 from reread.tables.result import Table
+lazy from reread.release.check import check_release
+lazy from reread.tables.formats import render
 
 DISPUTES_SHOWN = 20
 COLOURS = {"held": "green", "failed": "red", "unchecked": "yellow"}
@@ -47,8 +49,6 @@ def _verdicts(
     root: Path, given: Sequence[str], checks: dict[ClaimName, Check], form: str
 ) -> Iterator[Verdict]:
     if is_release(root):
-        from reread.release.check import check_release
-
         found = check_release(root, given, checks)
         if isinstance(found, Verdict):
             yield found
@@ -70,8 +70,6 @@ def _verdicts(
 
 
 def say_tables(tables: Sequence[Table], form: str = "terminal") -> None:
-    from reread.tables.formats import render
-
     click.echo(render(tables, form), nl=form in ("terminal", "markdown"))
 
 

@@ -3,13 +3,13 @@
 import random
 from collections.abc import Callable, Iterator
 
+lazy from numpy.random import PCG64
+
 
 class Draws:
     """Gives what NumPy 2's `default_rng(seed)` does, from the PCG64 stream alone."""
 
     def __init__(self, seed: int) -> None:
-        from numpy.random import PCG64
-
         self._raw: Callable[[], int] = PCG64(seed).random_raw
         self._words = self._halves()
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
+lazy from fontTools.ttLib import TTFont
+
 from reread.errors import BadInput, Damage
 from reread.store.canonical import digest
 
@@ -23,8 +25,6 @@ Polygon = list[Point]
 
 class Font:
     def __init__(self, file_bytes: bytes) -> None:
-        from fontTools.ttLib import TTFont
-
         self._tables = TTFont(io.BytesIO(file_bytes), lazy=True)
         self._names: dict[int, str] = self._tables.getBestCmap()
         self._lock = threading.Lock()  # fontTools unpacks a glyph in place when first asked for it

@@ -1,6 +1,5 @@
 """The files that a program is declared to write."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from reread.store.files import file_digest, inside
 
 def output_name(path: Path) -> str:
     """As a lock spells it, so that the run replays in another checkout."""
-    absolute = Path(os.path.realpath(path))
+    absolute = path.resolve()
     if not absolute.is_relative_to(Path.cwd()) or absolute.is_dir():
         raise BadInput(f"--output {path}: name a file under the current folder")
     return absolute.relative_to(Path.cwd()).as_posix()

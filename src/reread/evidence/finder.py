@@ -24,6 +24,7 @@ from reread.store.archive import Archive
 from reread.store.pixels import Pixels
 from reread.study.layout import study_names
 from reread.study.places import Places
+lazy from reread.evidence.images import Darkroom
 
 
 class Finder:
@@ -49,8 +50,6 @@ class Finder:
 
     def image(self, view: View, places: Places) -> Pixels:
         """The one image that a view holds, exactly as the model saw it."""
-        from reread.evidence.images import Darkroom
-
         if isinstance(view, CaseView | CallView):
             asked = view.exchanges if isinstance(view, CaseView) else list(view.calls.values())
             if len(digests := image_digests([each.request for each in asked])) != 1:

@@ -12,6 +12,8 @@ from reread.store.pixels import Pixels
 from reread.study.lock import Locked, checked_file
 from reread.study.manifests import Drawing
 from reread.study.places import Places
+lazy from reread.cues.films import load_film
+lazy from reread.cues.render import render
 
 
 class Darkroom:
@@ -22,8 +24,6 @@ class Darkroom:
 
     def redraw(self, case: Case, drawing: Drawing) -> Pixels:
         """Raises Miss where the film was left outside the archive, and is not at hand."""
-        from reread.cues.render import render
-
         if drawing.cues and (kept := self._locked.store.image(drawing.pixels)):
             return kept
         source = self._source(case, drawing.cohort, drawing.source)
@@ -34,8 +34,6 @@ class Darkroom:
         return pixels
 
     def _read_source(self, case: Case, cohort: str, pixel_digest: str) -> Pixels:
-        from reread.cues.films import load_film
-
         if stored := self._locked.store.image(pixel_digest):
             return stored
         locked = self._locked

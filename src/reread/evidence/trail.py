@@ -24,6 +24,8 @@ from reread.study.manifests import (
 )
 from reread.study.tabulate import cells_by_id, locked_definitions, published_tables
 from reread.tables.result import CaseBehind, Cell, Table
+lazy from reread.evidence.derivation import derived_from
+lazy from reread.tables.build import cases_behind
 
 Row = dict[str, Any]
 CaseKey = tuple[str, str]
@@ -76,13 +78,9 @@ class Trail:
         return cells_by_id(self.tables)
 
     def cells_behind(self) -> dict[str, list[str]]:
-        from reread.evidence.derivation import derived_from
-
         return derived_from(locked_definitions(self.locked), self.cells)
 
     def cases_behind(self, cell_ids: Collection[str] | None = None) -> dict[str, list[CaseBehind]]:
-        from reread.tables.build import cases_behind
-
         self._require_leave()
         return cases_behind(locked_definitions(self.locked), self.locked.rows_files(), cell_ids)
 

@@ -4,8 +4,9 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 from weakref import WeakValueDictionary
+lazy from asyncio import wrap_future
 
 from reread.errors import Conflict, Miss
 from reread.models.cost import Account, Spent
@@ -19,12 +20,11 @@ from reread.store.pixels import Pixels
 from reread.store.records import LEGACY, Reply, Request
 from reread.store.store import Store
 from reread.store.writer import Writer, call_entry
-
-if TYPE_CHECKING:
-    from reread.models.background import BackgroundLoop
-    from reread.models.line import Line
-    from reread.models.upstream import Upstream
-    from reread.models.wire.call import WireCall
+lazy from reread.models.background import BackgroundLoop
+lazy from reread.models.line import Line
+lazy from reread.models.upstream import Upstream
+lazy from reread.models.wire.call import WireCall
+lazy from reread.models.wire.translate import encode_request
 
 Images = Mapping[str, Pixels]
 NO_IMAGES: Images = {}
@@ -80,8 +80,6 @@ class Caller:
     @property
     def loop(self) -> BackgroundLoop:
         """Where live calls are made."""
-        from reread.models.background import BackgroundLoop
-
         with self._lock:
             if self._loop is None:
                 self._loop = BackgroundLoop()
@@ -171,8 +169,6 @@ class Caller:
         return _only(replies), bool(own)
 
     def _call(self, key: str, request: Request, draw: int, images: Images) -> Reply:
-        from reread.models.wire.translate import encode_request
-
         upstream = self._upstream(request, None)
         with self._account.reserving(request):
             wire = encode_request(
@@ -191,8 +187,6 @@ class Caller:
     async def _record(
         self, upstream: Upstream, request: Request, draw: int, wire: WireCall
     ) -> Reply:
-        from asyncio import wrap_future
-
         async with self._open_line().slot():
             reply = await upstream.ask(wire)
             await wrap_future(self._keep([(request, draw, reply)]))
@@ -235,8 +229,6 @@ class Caller:
     def _open_line(self) -> Line:
         with self._lock:
             if self._line is None:
-                from reread.models.line import Line
-
                 assert self.live is not None
                 self._line = Line(self.live, self._stopping)
             return self._line

@@ -9,6 +9,9 @@ from functools import lru_cache
 
 import httpx2
 from msgspec import Struct
+lazy from google import genai
+lazy from google.genai.types import HttpOptions
+lazy from openai import OpenAI
 
 from reread.errors import BadInput
 from reread.models.environment import Server
@@ -54,9 +57,6 @@ def _envelope(
 def _start_gemini_call(
     client: httpx2.Client, base_url: str, key: str, model: str, api_version: str | None
 ) -> None:
-    from google import genai
-    from google.genai.types import HttpOptions
-
     options = HttpOptions(base_url=base_url, api_version=api_version, httpx_client=client)
     with genai.Client(vertexai=False, api_key=key, http_options=options) as sdk:
         try:
@@ -66,6 +66,4 @@ def _start_gemini_call(
 
 
 def _start_openai_call(client: httpx2.Client, base_url: str, key: str, path: str) -> None:
-    from openai import OpenAI
-
     OpenAI(base_url=base_url, api_key=key, http_client=client).post(path, body={}, cast_to=object)

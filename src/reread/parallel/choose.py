@@ -8,6 +8,7 @@ from pathlib import Path
 from reread.errors import BadInput
 from reread.parallel.processes import start_processes
 from reread.parallel.workers import Workers
+lazy from reread.parallel.cluster import connect
 
 MAX_PROCESSES = 16
 
@@ -25,8 +26,6 @@ def open_workers(
     `needs` are the files and folders that a cluster's workers must see as this process does.
     """
     if scheduler:
-        from reread.parallel.cluster import connect
-
         return connect(scheduler, needs)
     count = usable_cores()
     return start_processes(count) if heavy and count > 1 else nullcontext()

@@ -16,6 +16,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+lazy from distributed import Client, KilledWorker
+lazy from distributed.client import ClosedClientError
+
 from reread.errors import BadInput, Stopped
 from reread.parallel.workers import Workers
 
@@ -31,12 +34,11 @@ _RESUME = "Every reply so far is kept; run again to resume."
 
 @contextmanager
 def connect(scheduler: str, needs: Iterable[Path]) -> Iterator[Workers]:
+    # In two steps, since a client that failed to connect hangs the exit unless it is closed.
     try:
-        from distributed import Client
+        client: Any = Client.__new__(Client)
     except ImportError:
         raise BadInput('--scheduler needs the cluster extra: pip install ".[cluster]"') from None
-    # In two steps, since a client that failed to connect hangs the exit unless it is closed.
-    client: Any = Client.__new__(Client)
     try:
         client.__init__(
             scheduler, timeout=CONNECT_SECONDS, set_as_default=False, direct_to_workers=False
@@ -111,9 +113,6 @@ class _Cluster:
 
     @contextmanager
     def _failures_worded(self) -> Iterator[None]:
-        from distributed import KilledWorker
-        from distributed.client import ClosedClientError
-
         place = f"--scheduler {self._address}"
         try:
             yield

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy from concurrent.futures import ProcessPoolExecutor
+lazy from multiprocessing import get_context, parent_process
+lazy from multiprocessing.synchronize import Barrier
 
 from reread.errors import Stopped
 from reread.parallel.workers import Workers
-
-if TYPE_CHECKING:
-    from multiprocessing.synchronize import Barrier
 
 _siblings: Barrier
 """Set in each process of a pool."""
@@ -21,9 +21,6 @@ _siblings: Barrier
 
 @contextmanager
 def start_processes(count: int) -> Iterator[Workers]:
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
-
     def submit(work: Callable[[], Any]) -> Future[Any]:
         with _ctrl_c_held_back():
             return pool.submit(work)
@@ -68,8 +65,6 @@ def _join_pool(siblings: Barrier) -> None:
 
 
 def _die_with_parent() -> None:
-    from multiprocessing import parent_process
-
     if parent := parent_process():
         parent.join()
         os._exit(1)

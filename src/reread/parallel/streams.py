@@ -4,10 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from math import inf
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
+lazy from concurrent.futures import Future
 
 
 def in_order[T](futures: Iterable[Future[T]], window: int) -> Iterator[T]:
@@ -25,9 +22,9 @@ def in_order[T](futures: Iterable[Future[T]], window: int) -> Iterator[T]:
             future.cancel()
 
 
-def batched[T](items: Iterable[T], size: int, first: int | None = None) -> Iterator[list[T]]:
-    """Batches that start at `first` items, if given, and double up to `size`."""
-    remaining, count = iter(items), min(first or size, size)
+def growing_batches[T](items: Iterable[T], first: int, size: int) -> Iterator[list[T]]:
+    """Batches that start at `first` items and double up to `size`."""
+    remaining, count = iter(items), min(first, size)
     while batch := list(islice(remaining, count)):
         yield batch
         count = min(2 * count, size)

@@ -6,13 +6,12 @@ from reread.cara.settings import DRAWS, UNDEFINED_CR, UNDEFINED_HYB, Cara
 from reread.protocols.arm import columns
 from reread.protocols.ask import Ask, Row
 from reread.tables.spec import Mean, TableSpec, quoted
+lazy from reread.cara.score import score_group
+lazy from reread.cara.scorer import Scorer
 
 
 def alignment_columns(ask: Ask, cara: Cara, label: str, texts: Sequence[str]) -> Row:
     """Whether these replies, which share an answer, reason alike. `label` starts each name."""
-    from reread.cara.score import score_group
-    from reread.cara.scorer import Scorer
-
     scored = score_group(texts, Scorer(cara, ask.scores, f"{label}/cara"))
     return columns(label, scored.columns())
 

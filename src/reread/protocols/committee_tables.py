@@ -1,7 +1,6 @@
 """A committee arm's ready-made tables. Each appears only if the arm has something to put in it."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from reread.protocols.agenda import Agenda
 from reread.protocols.alignment import alignment_table
@@ -23,9 +22,7 @@ from reread.tables.spec import (
     TableSpec,
     quoted,
 )
-
-if TYPE_CHECKING:
-    from reread.protocols.committee import Committee
+lazy from reread.protocols.committee import Committee
 
 Agendas = Mapping[str, Agenda]
 

@@ -22,6 +22,8 @@ from reread.protocols.wording import Wording
 from reread.schema import not_one_of
 from reread.store.canonical import canonical_json, digest
 from reread.tables.spec import TableSpec
+lazy from reread.cara.score import score_debates
+lazy from reread.cara.scorer import Scorer
 
 System = Literal["vote", "debate", "grounded"]
 _STANCES = ("agree", "disagree", "extend")
@@ -161,9 +163,6 @@ class Debate(Arm, frozen=True, kw_only=True, tag="debate"):
     def _scores(self, debate: debates.Debate, ask: Ask) -> list[Row]:
         if self.cara is None:
             return [{} for _ in debate.rounds]
-        from reread.cara.score import score_debates
-        from reread.cara.scorer import Scorer
-
         return [each.columns() for each in score_debates([debate], Scorer(self.cara, ask.scores))]
 
     def _conduct(self, sitting: Sitting, spoken: Sequence[_Spoken]) -> Row:

@@ -1,7 +1,5 @@
 """The ready-made tables of a debate arm."""
 
-from typing import TYPE_CHECKING
-
 from reread.cara.settings import (
     DRAWS,
     MIN_VERDICT_QUESTIONS,
@@ -26,9 +24,7 @@ from reread.tables.spec import (
     TableSpec,
     quoted,
 )
-
-if TYPE_CHECKING:
-    from reread.protocols.debate import Debate
+lazy from reread.protocols.debate import Debate
 
 _SIDES = {-1: "high('{}') < 0", 1: "low('{}') > 0"}
 _VERDICT = "\n    ".join(

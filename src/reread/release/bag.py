@@ -1,6 +1,5 @@
 """BagIt 1.0 (RFC 8493), written with no date or version so that a rebuild gives the same bytes."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -74,13 +73,11 @@ def audit_bag(folder: Path) -> tuple[list[Finding], int]:
 
 
 def files_in(folder: Path) -> Iterator[str]:
-    for place, folders, files in os.walk(folder):
-        here = Path(place)
+    for here, folders, files in folder.walk():  # A link to a folder is among the files.
         if here == folder:
             folders[:] = set(folders).difference(ADDED_BY_HOSTS)
             files = list(set(files).difference(ADDED_BY_HOSTS))
-        links = [name for name in folders if (here / name).is_symlink()]
-        yield from ((here / name).relative_to(folder).as_posix() for name in files + links)
+        yield from ((here / name).relative_to(folder).as_posix() for name in files)
 
 
 def _manifest(folder: Path, names: list[str]) -> bytes:

@@ -13,6 +13,7 @@ from functools import partial
 from typing import IO, NamedTuple
 
 import zstandard
+lazy import polars as pl
 
 from reread.models.wire.call import from_base64
 from reread.store import png
@@ -155,8 +156,6 @@ class Unpacker:
                 return
 
     def _parquet(self, data: bytes) -> Iterator[tuple[str, bytes]]:
-        import polars as pl
-
         try:
             rows = pl.scan_parquet(data)
             self._spend(rows.select(pl.len()).collect().item() * len(rows.collect_schema()))

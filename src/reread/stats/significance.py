@@ -6,12 +6,13 @@ scipy.stats takes half a second to import, so only Fisher's test, which is rare,
 from collections.abc import Sequence
 from itertools import accumulate
 
+lazy from scipy import stats
+lazy from scipy.special import betainc, chdtrc
+
 ALPHA = 0.05
 
 
 def mcnemar_exact(first_only: int, second_only: int) -> float:
-    from scipy.special import betainc
-
     fewer, more = sorted((first_only, second_only))
     if more - fewer <= 1:
         return 1.0
@@ -20,8 +21,6 @@ def mcnemar_exact(first_only: int, second_only: int) -> float:
 
 def mcnemar_corrected(first_only: int, second_only: int) -> float:
     """Chi-squared with continuity correction. 1 when no pair is discordant."""
-    from scipy.special import chdtrc
-
     discordant = first_only + second_only
     if not discordant:
         return 1.0
@@ -29,8 +28,6 @@ def mcnemar_corrected(first_only: int, second_only: int) -> float:
 
 
 def fisher_exact(hits: int, total: int, other_hits: int, other_total: int) -> float:
-    from scipy import stats
-
     table = [[hits, total - hits], [other_hits, other_total - other_hits]]
     return float(stats.fisher_exact(table).pvalue)
 

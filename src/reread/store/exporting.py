@@ -2,13 +2,13 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
 from reread.parallel.choose import open_workers
 from reread.parallel.resident import map_with
-from reread.parallel.streams import batched
 from reread.store.call_logs import BY_DIGEST, INLINE_PNG, line_of
 from reread.store.files import write_atomically
 from reread.store.legacy_lines import legacy_line
@@ -43,7 +43,7 @@ class _Exporter:
         self._store, self._folder = store, folder
         self._references: dict[str, str] = {}
 
-    def lines(self, keys: list[str]) -> str:
+    def lines(self, keys: Iterable[str]) -> str:
         return "".join(
             _line(line_of(call, note, list(map(self._image, call.request.images))))
             for key in keys

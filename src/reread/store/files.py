@@ -82,7 +82,7 @@ def inside(root: Path, relative: str) -> Path:
     path = root
     for part in parts:
         path = path / _spelling_on_disk(path, part)
-        if path.is_symlink() and not _real(path).is_relative_to(_real(root)):
+        if path.is_symlink() and not path.resolve().is_relative_to(root.resolve()):
             raise Astray(f"{relative!r} is a link that leads outside {root}")
     return path
 
@@ -90,7 +90,7 @@ def inside(root: Path, relative: str) -> Path:
 def unlinked(root: Path, relative: str) -> Path:
     """Like `inside`, for a place to write: a link could lead to any file of the archive's owner."""
     path = inside(root, relative)
-    if _real(path) != _real(root) / path.relative_to(root):
+    if path.resolve() != root.resolve() / path.relative_to(root):
         raise Astray(f"{path}: is reached through a link, and reread writes through none")
     return path
 

@@ -1,7 +1,6 @@
 """Finds users' JSON-lines files and reads them a line at a time, naming what is wrong."""
 
 import codecs
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -51,7 +50,7 @@ def other_format(first_line: bytes) -> str | None:
 
 
 def json_line_files(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
+    for parent, folders, names in folder.walk():
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        paths = (Path(parent, name) for name in sorted(names) if name.lower().endswith(".jsonl"))
+        paths = (parent / name for name in sorted(names) if name.lower().endswith(".jsonl"))
         yield from filter(Path.is_file, paths)

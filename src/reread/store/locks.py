@@ -1,12 +1,10 @@
 """File locks between the processes that write to one store. Readers take none."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy from filelock import BaseFileLock, FileLock, Timeout
 
 from reread.store.files import unlinked, writing_to
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 LOCKS = ".locks"
 MERGING = f"{LOCKS}/merging"
@@ -16,29 +14,21 @@ IGNORE_EVERYTHING = b"*\n"
 
 def store_lock(root: Path) -> BaseFileLock:
     """Held while packs or the manifest change. A thread that holds it may take it again."""
-    from filelock import FileLock
-
     return FileLock(_lock_file(root, "store"), is_singleton=True)
 
 
 def writer_lock(root: Path, writer: str) -> BaseFileLock:
     """Held for as long as a writer lives. The system frees it when the writer is killed."""
-    from filelock import FileLock
-
     return FileLock(_lock_file(root, f"{writer}.writer"), thread_local=False)
 
 
 def release_lock(root: Path) -> BaseFileLock:
     """Held while a release is put together."""
-    from filelock import FileLock
-
     return FileLock(_lock_file(root, "release"))
 
 
 def live_writers(root: Path) -> set[str]:
     """Call it under the store lock, which a writer holds while it takes its own."""
-    from filelock import Timeout
-
     live = set()
     for path in unlinked(root, LOCKS).glob("*.writer"):
         try:

@@ -24,6 +24,8 @@ from reread.store.pack import (
     Pack,
 )
 from reread.store.pack_file import FileDamage, Mapped
+lazy from reread.store.pixels import Pixels
+lazy from reread.store.store import image_subject
 
 _RUN_BYTES = 2 << 20
 _LAST_FRAME = compress(b".")
@@ -154,9 +156,6 @@ def _check_layout(pack: Pack, size: int) -> None:
 
 
 def _check_image(pack: Pack, place: int) -> None:
-    from reread.store.pixels import Pixels
-    from reread.store.store import image_subject
-
     try:
         if image_subject(Pixels.decode(pack.value(place)).digest) == pack.subject(place):
             return

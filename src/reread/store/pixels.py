@@ -8,14 +8,11 @@ from contextlib import contextmanager
 from functools import cached_property
 from hashlib import sha256
 from io import BytesIO
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
+lazy from PIL import Image, UnidentifiedImageError
 
 from reread.errors import BadInput
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
 
 MAX_PIXELS = 40_000_000
 MAX_IMAGE_FILE_BYTES = 160 << 20
@@ -64,10 +61,8 @@ class Pixels(Struct, frozen=True, dict=True):
             plain = _without_indirection(image)
             return cls(plain.mode, plain.width, plain.height, plain.tobytes())
 
-    def image(self) -> Image:
-        from PIL.Image import frombytes
-
-        return frombytes(self.mode, (self.width, self.height), self.data)
+    def image(self) -> Image.Image:
+        return Image.frombytes(self.mode, (self.width, self.height), self.data)
 
     def png(self) -> bytes:
         file = BytesIO()
@@ -77,10 +72,8 @@ class Pixels(Struct, frozen=True, dict=True):
 
 
 @contextmanager
-def opened_image(file_bytes: bytes) -> Iterator[Image]:
+def opened_image(file_bytes: bytes) -> Iterator[Image.Image]:
     """One frame of a size within the limits, not yet decoded. Decoding errors become BadInput."""
-    from PIL import Image, UnidentifiedImageError
-
     if len(file_bytes) > MAX_IMAGE_FILE_BYTES:
         raise BadInput(f"the image is over the limit of {MAX_IMAGE_FILE_BYTES >> 20} MiB")
     try:
@@ -104,10 +97,8 @@ def _check_size(width: int, height: int) -> None:
         raise BadInput(f"an image of {width}x{height} is outside 1 to {MAX_PIXELS:,} pixels")
 
 
-def _without_indirection(image: Image) -> Image:
+def _without_indirection(image: Image.Image) -> Image.Image:
     """Palettes, transparent colours and byte order change what equal bytes look like."""
-    from PIL import Image
-
     if image.mode == "I;16B":
         return Image.frombytes("I;16", image.size, image.tobytes(), "raw", "I;16B")
     opaque = {"1": "L", "L": "L", "P": "RGB", "PA": "RGB", "RGB": "RGB"}.get(image.mode)

@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -19,11 +18,9 @@ from reread.store.entries import Entry, Kind
 from reread.store.locks import IGNORE_EVERYTHING, ignore_in_git, store_lock
 from reread.store.records import LEGACY, Call, Legacy, Note, Reply, Request
 from reread.store.shelf import Shelf
-
-if TYPE_CHECKING:
-    from reread.store.old_keys import FindPixels
-    from reread.store.pixels import Pixels
-    from reread.store.writer import Writer
+lazy from reread.store.old_keys import FindPixels, numbered_keys, old_keys
+lazy from reread.store.pixels import Pixels
+lazy from reread.store.writer import Writer
 
 
 class _CallSubject(msgspec.Struct):
@@ -130,8 +127,6 @@ class Store:
         self, request: Request, draw: int, find: FindPixels | None = None
     ) -> list[Reply]:
         """Those under the old key that fits the request best. `find` gives its image's pixels."""
-        from reread.store.old_keys import old_keys
-
         keys = old_keys(request, draw, find or self.image) if self.has_legacy else []
         if found := next(filter(None, map(self.legacy, keys)), None):
             return [legacy.reply for legacy in found]
@@ -142,8 +137,6 @@ class Store:
 
     def numbers_draws(self, request: Request, draw: int) -> bool:
         """Whether this very draw has a legacy reply, from the one old format that counted them."""
-        from reread.store.old_keys import numbered_keys
-
         return self.has_legacy and any(map(self.legacy, numbered_keys(request, draw)))
 
     def legacy_entries(self) -> Iterator[tuple[str, Legacy]]:
@@ -157,8 +150,6 @@ class Store:
         return bool(shelf.packs or shelf.damage or any(log.by_key for log in shelf.logs))
 
     def writer(self) -> Writer:
-        from reread.store.writer import Writer
-
         return Writer(self)
 
     def prepare(self) -> None:
@@ -185,8 +176,6 @@ class Store:
         return Call(entry.key.hex(), asked.request, asked.draw, reply, notes)
 
     def _checked_image(self, pixel_digest: str) -> tuple[Pixels, bytes] | None:
-        from reread.store.pixels import Pixels
-
         png = self._first("images", sha256(image_subject(pixel_digest)).digest(), bool)
         if not png:
             return None

@@ -18,6 +18,8 @@ from reread.study.tabulate import (
 from reread.study.verdict import Claim, ClaimName, Finding, Verdict
 from reread.tables.result import Table
 from reread.tables.sandbox import SANDBOX
+lazy from reread.tables.formats import render
+lazy from reread.tables.screens import screen_rows
 
 _NUMBER = re.compile(rb"[-+]?[0-9][0-9.]*")
 
@@ -79,8 +81,6 @@ def check_tables(locked: Locked, verdict: Verdict) -> None:
 
 
 def check_and_screen_tables(locked: Locked, verdict: Verdict) -> None:
-    from reread.tables.screens import screen_rows
-
     check_tables(locked, verdict)
     verdict.notices += [
         f"arm {hit.source}, {hit.screen.replace('_', ' ')}: {hit.reason}"
@@ -90,8 +90,6 @@ def check_and_screen_tables(locked: Locked, verdict: Verdict) -> None:
 
 def _check_printed_forms(locked: Locked, tables: list[Table], verdict: Verdict) -> bool:
     """A later release may lay a table out otherwise, which is no fault of the archive's."""
-    from reread.tables.formats import render
-
     before = len(verdict.findings)
     for form, file in TABLE_FILES.items():
         relative = locked.layout.tables(file)

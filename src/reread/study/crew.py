@@ -6,22 +6,21 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from reread.models.caller import Caller
 from reread.models.cost import Spent, total_spent
 from reread.models.versions import Versions
 from reread.parallel.resident import Resident, residing
-from reread.parallel.streams import batched, in_order
+from reread.parallel.streams import growing_batches, in_order
 from reread.parallel.workers import Workers
 from reread.store.archive import Archive
 from reread.store.sealing import seal_leftovers
 from reread.store.store import Store
 from reread.study.job import Job, Result, Task
 from reread.study.work import work_on
-
-if TYPE_CHECKING:
-    from reread.models.ledger import Ledger
+lazy from reread.models.ledger import Ledger, open_ledger
+lazy from reread.models.sharing import SharingCaller
 
 CASES_PER_BATCH = 64
 CASES_PER_THREAD_IN_A_BATCH = 8
@@ -98,8 +97,6 @@ class SpreadCrew:
         with ExitStack() as resources:
             ledger = None
             if self._job.live:
-                from reread.models.ledger import open_ledger
-
                 root = _store(self._job).root
                 ledger = resources.enter_context(open_ledger(root, self._job.study.name))
                 resources.callback(seal_leftovers, root)  # The log of a worker that was killed.
@@ -129,7 +126,7 @@ class SpreadCrew:
             free.put(share)
         size = max(CASES_PER_BATCH, shares[0] * CASES_PER_THREAD_IN_A_BATCH)
         # Small batches come first, so that a small study reaches every worker too.
-        for batch in batched(tasks, size, first=shares[0] or 1):
+        for batch in growing_batches(tasks, shares[0] or 1, size):
             share = free.get()
             future = self._workers.submit(partial(_work_on_batch, self._crews, batch, share))
             future.add_done_callback(lambda _, share=share: free.put(share))  # type: ignore[misc]
@@ -166,7 +163,5 @@ def _store(job: Job) -> Store:
 
 def _caller(job: Job, ledger: Ledger | None) -> Caller:
     if job.live and ledger:
-        from reread.models.sharing import SharingCaller
-
         return SharingCaller(_store(job), job.live, ledger)
     return Caller(_store(job), job.live)

@@ -1,7 +1,6 @@
 """Finds a study's data, and selects its cases from there or from the last run."""
 
 from collections.abc import Iterable
-from os.path import realpath
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,6 +14,7 @@ from reread.study.lock import CohortLock, Locked
 from reread.study.manifests import locked_cases
 from reread.study.places import Places
 from reread.study.study import Study
+lazy from reread.cohorts.load import load_cohort
 
 
 class Selected(Struct, frozen=True):
@@ -44,8 +44,6 @@ def select_cases(
     elif _within(study.root / GATED, location) is not None:
         raise BadInput(f"cohort {cohort}: its data lies under {GATED}/, and this study is public")
 
-    from reread.cohorts.load import load_cohort
-
     with mistakes_in(f"cohort {cohort}"):
         loaded = load_cohort(spec, location, gated=gated)
     images = {case.image.path for case in loaded.cases if case.image}
@@ -67,7 +65,7 @@ def select_cases(
 
 
 def _within(root: Path, path: Path) -> str | None:
-    root, path = Path(realpath(root)), Path(realpath(path))
+    root, path = root.resolve(), path.resolve()
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else None
 
 

@@ -4,13 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import batched
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from reread.errors import BadInput, Damage
 from reread.parallel.resident import map_with
-from reread.parallel.streams import batched, in_order
 from reread.parallel.workers import Workers
 from reread.phrases import counted
 from reread.store.archive import GATED, Archive
@@ -191,8 +192,8 @@ class LockAudit:
             return
         batches = ((folder.absolute(), batch) for batch in batched(files, FILES_PER_BATCH))
         with ThreadPoolExecutor(HASHING_THREADS) as threads:
-            here = in_order((threads.submit(_states_of, b) for b in batches), 2 * HASHING_THREADS)
-            for states in self._workers.map(_states_of, batches) if self._workers else here:
+            here = partial(threads.map, buffersize=2 * HASHING_THREADS)
+            for states in (self._workers.map if self._workers else here)(_states_of, batches):
                 yield from states
 
     def _add(self, path: str, problem: str, arms: Iterable[str] | None) -> None:
@@ -226,7 +227,7 @@ def tier_prefix(store: Store) -> str:
     return f"{GATED}/" if store.gated else ""
 
 
-def _lost(store: Store, steps: list[tuple[str, str, str]]) -> Counter[str]:
+def _lost(store: Store, steps: Iterable[tuple[str, str, str]]) -> Counter[str]:
     """How many steps of each arm have a reply that cannot be read."""
     lost: Counter[str] = Counter()
     for arm, key, reply in steps:
@@ -237,7 +238,7 @@ def _lost(store: Store, steps: list[tuple[str, str, str]]) -> Counter[str]:
     return lost
 
 
-def _states_of(order: tuple[Path, list[tuple[str, str]]]) -> list[tuple[str, str]]:
+def _states_of(order: tuple[Path, tuple[tuple[str, str], ...]]) -> list[tuple[str, str]]:
     folder, files = order
     if not folder.is_dir():
         raise BadInput(f"a worker cannot see {folder}. It needs the data at the same path.")

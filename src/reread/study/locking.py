@@ -19,6 +19,9 @@ from reread.study.previous import keep_previous
 from reread.study.staging import Staging, staging
 from reread.study.tabulate import DEFINITIONS, TABLE_FILES
 from reread.tables.result import Table
+lazy from reread.cues.render import RENDERER
+lazy from reread.tables.build import build_tables
+lazy from reread.tables.formats import render
 
 
 class Locking:
@@ -57,9 +60,6 @@ class Locking:
                 _count(self.arms[step.arm].outcomes, step.outcome)
 
     def tabulate(self) -> list[Table]:
-        from reread.tables.build import build_tables
-        from reread.tables.formats import render
-
         study = self._job.study
         rows = {arm: self._area.path(self._layout.rows(arm)) for arm in self.arms}
         with mistakes_in(f"{study.path}: tables"):
@@ -122,6 +122,4 @@ def _count(counts: dict[str, int], name: str) -> None:
 
 
 def _renderer() -> str:
-    from reread.cues.render import RENDERER
-
     return RENDERER

@@ -15,6 +15,8 @@ from reread.store.files import inside
 from reread.store.pixels import MAX_IMAGE_FILE_BYTES, Pixels
 from reread.study.job import Job, Result, Task
 from reread.study.manifests import Drawing
+lazy from reread.cues.films import load_film
+lazy from reread.cues.render import RENDERER, render
 
 
 class Pictures:
@@ -67,8 +69,6 @@ class Pictures:
     def _draw(
         self, picture: Picture, cues: list[dict[str, Any]], source: Pixels, rule: str
     ) -> Drawing:
-        from reread.cues.render import render
-
         drawn = render(source, picture.cues, inside(self._job.study.root, FONT_PATH))
         self.pixels[drawn.pixels.digest] = drawn.pixels
         return Drawing(
@@ -97,8 +97,6 @@ class Pictures:
         return (pixels, locked.rule) if locked and pixels else None
 
     def _decoded_film(self, file: ImageFile) -> tuple[Pixels, str] | None:
-        from reread.cues.films import load_film
-
         folder = self._job.folders[self._task.cohort]
         if folder is None or not (path := inside(folder, file.path)).is_file():
             return None
@@ -118,8 +116,6 @@ class Pictures:
         )
 
     def _cause(self, locked: Drawing, drawn: Drawing) -> str:
-        from reread.cues.render import RENDERER
-
         if drawn.source != locked.source:
             return (
                 "the same image file decodes to other pixels here "

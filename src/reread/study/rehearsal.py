@@ -10,6 +10,7 @@ from reread.errors import mistakes_in
 from reread.protocols.ask import Row
 from reread.study.job import Job, Result, Wanted
 from reread.study.manifests import json_lines
+lazy from reread.tables.build import build_tables
 
 SAMPLE_ROWS = 3
 
@@ -55,8 +56,6 @@ class Rehearsal:
         study = self._job.study
         if not (study.tables and study.spec.tables and all(self._samples.values())):
             return
-        from reread.tables.build import build_tables
-
         with TemporaryDirectory() as folder, mistakes_in(f"{study.path}: tables"):
             sources = {arm: Path(folder, f"{arm}.jsonl") for arm in self._samples}
             for arm, rows in self._samples.items():

@@ -22,6 +22,7 @@ from reread.study.schedule import Schedule
 from reread.study.study import read_study
 from reread.study.tabulate import locked_definitions
 from reread.study.verdict import Claim, Finding, Verdict
+lazy from reread.tables.build import cases_behind
 
 FINDINGS_SHOWN = 5
 """Of each kind. One changed word makes every case miss, and all for the same reason."""
@@ -209,8 +210,6 @@ class _Comparison:
 
     def _disputed_cells(self) -> list[str]:
         """Those that read a row in which some reading is disputed."""
-        from reread.tables.build import cases_behind
-
         disputed = {(each.step.arm, each.step.case) for _, each in self._disputes}
         behind = cases_behind(locked_definitions(self._locked), self._locked.rows_files())
         return [

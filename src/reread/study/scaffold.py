@@ -9,6 +9,7 @@ from reread.store.canonical import digest
 from reread.store.checksums import DESCRIPTION, read_checksums, update_checksums
 from reread.store.description import read_description
 from reread.store.files import inside, write_atomically
+lazy from reread.templates.catalog import template_files
 
 MAKEFILE = b"""\
 REREAD ?= reread
@@ -35,8 +36,6 @@ def init_archive(path: Path, example: bool, template: str | None, public: bool) 
     for relative in (each for each in listed if digest(files[each]) != listed[each]):
         raise Damage(f"{shipped / relative}: does not match its checksum. Install reread again.")
     if template:
-        from reread.templates.catalog import template_files
-
         files |= template_files(template)
     for relative, data in files.items():
         if (target := inside(path, relative)).exists() and target.read_bytes() != data:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from msgspec import Struct
+lazy from filelock import FileLock, Timeout
 
 from reread.errors import BadInput, Damage
 from reread.store.archive import FOLDERS
@@ -122,8 +123,6 @@ class Staging:
 @contextmanager
 def staging(root: Path, name: str) -> Iterator[Staging]:
     """Only one process at a time holds a study's staging area."""
-    from filelock import FileLock, Timeout
-
     ignore_in_git(unlinked(root, STAGING))
     try:
         held = FileLock(unlinked(root, f"{STAGING}/{name}.lock")).acquire(blocking=False)

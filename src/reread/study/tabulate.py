@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from reread.study.lock import Locked
 from reread.tables.result import Cell, Table
 from reread.tables.spec import TableSpec
+lazy from reread.tables.build import build_tables
 
 DEFINITIONS = "definitions.json"
 TABLE_FILES = {
@@ -30,8 +31,6 @@ def published_tables(locked: Locked) -> list[Table]:
 
 
 def rebuild_tables(locked: Locked) -> list[Table]:
-    from reread.tables.build import build_tables
-
     return build_tables(locked_definitions(locked), locked.rows_files())
 
 

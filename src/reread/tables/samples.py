@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -182,7 +181,7 @@ def _unnest(columns: list[Sequence[Any]]) -> tuple[list[Sequence[Any]], Indices]
 
     def flat(column: Sequence[Any]) -> list[Any]:
         rows = zip(column, lengths.tolist(), strict=True)
-        return list(chain.from_iterable(v if type(v) is list else [v] * n for v, n in rows))
+        return [*(v if type(v) is list else [v] * n) for v, n in rows]
 
     return list(map(flat, columns)), lengths
 

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 import click
 from click.core import ParameterSource
@@ -14,11 +14,20 @@ from reread.cli import options
 from reread.cli.output import printable, remark, say, say_json
 from reread.errors import BadInput
 from reread.schema import convert
-
-if TYPE_CHECKING:
-    from reread.cara.debates import Debate
-    from reread.store.store import Store
-    from reread.study.lock import Locked
+lazy from reread.cara.debates import Debate
+lazy from reread.cara.display import display
+lazy from reread.cara.recording import recording
+lazy from reread.cara.score import score_debates
+lazy from reread.cara.scorer import Scorer
+lazy from reread.cara.summary import summarise
+lazy from reread.cara.traces import read_traces
+lazy from reread.parallel.choose import check_cluster, open_workers
+lazy from reread.store.archive import Archive, is_archive
+lazy from reread.store.checksums import DESCRIPTION
+lazy from reread.store.store import Store
+lazy from reread.study.debates import recorded_debates, recorded_scorers
+lazy from reread.study.layout import named_study
+lazy from reread.study.lock import Locked, open_lock
 
 _DEFAULT = Cara()
 
@@ -90,14 +99,6 @@ def command(
     In an archive every score is recorded, and scoring again needs no model. Elsewhere nothing is
     written. New scores need the cara extra: pip install 'reread[cara]'.
     """
-    from reread.cara.display import display
-    from reread.cara.recording import recording
-    from reread.cara.score import score_debates
-    from reread.cara.scorer import Scorer
-    from reread.cara.summary import summarise
-    from reread.parallel.choose import check_cluster, open_workers
-    from reread.store.checksums import DESCRIPTION
-
     studies = _studies(root, traces)
     debates = _debates(traces, studies, limit)
     store = _store(root, list(studies.values()), len(studies) < len(traces), gated)
@@ -122,10 +123,6 @@ def command(
 
 def _studies(root: Path, traces: Sequence[str]) -> dict[str, Locked]:
     """Those of `traces` that name a study and not a file."""
-    from reread.store.archive import Archive, is_archive
-    from reread.study.layout import named_study
-    from reread.study.lock import open_lock
-
     studies = {}
     for given in traces if is_archive(root) else ():
         path = Path(given)
@@ -138,9 +135,6 @@ def _studies(root: Path, traces: Sequence[str]) -> dict[str, Locked]:
 def _debates(
     traces: Sequence[str], studies: Mapping[str, Locked], limit: int | None
 ) -> list[Debate]:
-    from reread.cara.traces import read_traces
-    from reread.study.debates import recorded_debates
-
     debates = read_traces(*(Path(given) for given in traces if given not in studies), limit=limit)
     for locked in {locked.name: locked for locked in studies.values()}.values():
         debates += recorded_debates(locked, limit)
@@ -151,8 +145,6 @@ def _store(
     root: Path, studies: Sequence[Locked], has_files: bool, gated: bool | None
 ) -> Store | None:
     """A study's tier is in its lock. For a file, the user or the archive has to say."""
-    from reread.store.archive import Archive, is_archive
-
     if not is_archive(root):
         remark("This is not an archive, so the scores are not kept. `reread init` makes one.")
         return None
@@ -165,8 +157,6 @@ def _store(
 
 def _settings(options: Mapping[str, Any], studies: Iterable[Locked]) -> Cara:
     """What was typed, over a study's own settings, over the defaults."""
-    from reread.study.debates import recorded_scorers
-
     source = click.get_current_context().get_parameter_source
     typed = {name: v for name, v in options.items() if source(name) is ParameterSource.COMMANDLINE}
     for locked in studies:

@@ -5,6 +5,9 @@ import click
 from reread.cli import options
 from reread.cli.output import remark, say, say_json
 from reread.errors import BadInput
+lazy from reread.claims.check import check_claims
+lazy from reread.claims.claim_set import load_claim_set
+lazy from reread.claims.summary import summarise
 
 
 @click.command("claims", short_help="Check a paper's numbers against its per-case rows.")
@@ -34,10 +37,6 @@ def command(name: str, rows: Path, everything: bool, format_: str, as_json: bool
 
     Exits with 1 if a claim differs, and with 2 if a file cannot be used or none is found.
     """
-    from reread.claims.check import check_claims
-    from reread.claims.claim_set import load_claim_set
-    from reread.claims.summary import summarise
-
     checked = check_claims(load_claim_set(name), rows)
     if as_json:
         say_json(checked.claims)

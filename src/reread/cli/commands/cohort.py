@@ -4,6 +4,11 @@ import click
 
 from reread.cli import options
 from reread.cli.output import say, say_json
+lazy from reread.phrases import counted
+lazy from reread.store.archive import Archive
+lazy from reread.study.layout import named_study
+lazy from reread.study.places import Places
+lazy from reread.study.preview import preview_cohorts
 
 
 @click.command("cohort")
@@ -26,12 +31,6 @@ def command(
     as_json: bool,
 ) -> None:
     """Preview the cases that a study selects, and the question as a model will see it."""
-    from reread.phrases import counted
-    from reread.store.archive import Archive
-    from reread.study.layout import named_study
-    from reread.study.places import Places
-    from reread.study.preview import preview_cohorts
-
     previews = preview_cohorts(
         Archive(root),
         named_study(root, study),

@@ -11,6 +11,11 @@ from reread.cli.output import remark, say, say_json
 from reread.cues.recipe import IMAGE_CUES, named_cues
 from reread.errors import BadInput
 from reread.shipped import shipped_archive
+lazy from reread.cues.films import read_film
+lazy from reread.cues.font import FONT_PATH
+lazy from reread.cues.render import RENDERER, render
+lazy from reread.cues.sheet import contact_sheet
+lazy from reread.store.files import write_atomically
 
 
 def _setting(pair: str) -> tuple[str, Any]:
@@ -54,12 +59,6 @@ def command(
       clean                  no cue: the pixels that a model is shown for this file
       all                    a contact sheet of every cue
     """
-    from reread.cues.films import read_film
-    from reread.cues.font import FONT_PATH
-    from reread.cues.render import RENDERER, render
-    from reread.cues.sheet import contact_sheet
-    from reread.store.files import write_atomically
-
     given = {"opacity": opacity, "text": text}
     settings = dict(map(_setting, pairs)) | {k: v for k, v in given.items() if v is not None}
     cues = named_cues({"all": list(IMAGE_CUES), "clean": []}.get(name, name.split("+")), settings)

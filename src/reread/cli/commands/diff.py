@@ -4,6 +4,10 @@ import click
 
 from reread.cli import options
 from reread.cli.output import say, say_json
+lazy from reread.cli.recording import say_plan
+lazy from reread.evidence.diff_text import difference_lines
+lazy from reread.evidence.differences import differences
+lazy from reread.study.places import Places
 
 
 @click.command("diff", short_help="Say what changed in a study, and which cells moved.")
@@ -37,11 +41,6 @@ def command(
     OLD and NEW are each a git revision, an archive's folder or a study.lock. It changes nothing,
     and cannot reach a model.
     """
-    from reread.cli.recording import say_plan
-    from reread.evidence.diff_text import difference_lines
-    from reread.evidence.differences import differences
-    from reread.study.places import Places
-
     found = differences(root, words, Places.parse(data), show_gated)
     if as_json:
         say_json(found)

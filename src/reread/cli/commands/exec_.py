@@ -10,6 +10,9 @@ import click
 
 from reread.cli import options
 from reread.cli.output import remark
+lazy from reread.endpoint.run import execute, record_named, replay_named
+lazy from reread.endpoint.terms import Terms
+lazy from reread.store.archive import Archive
 
 _TERMS = (
     click.option("--record", is_flag=True, help="Make and store the calls that are missing."),
@@ -86,10 +89,6 @@ def command(
       reread exec --record --public -- python experiment.py
       reread exec -- python experiment.py
     """
-    from reread.endpoint.run import execute, record_named, replay_named
-    from reread.endpoint.terms import Terms
-    from reread.store.archive import Archive
-
     if outputs and name is None:
         raise click.UsageError("--output needs --name, since only a named run is locked")
     with interrupted_by_termination():

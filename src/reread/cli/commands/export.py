@@ -8,6 +8,9 @@ import click
 
 from reread.cli.output import remark
 from reread.errors import BadInput
+lazy from reread.store.archive import Archive
+lazy from reread.store.exporting import call_lines, legacy_cache_lines
+lazy from reread.store.locks import ignore_in_git
 
 
 @click.command("export", short_help="Print the archive's calls as JSON lines.")
@@ -26,10 +29,6 @@ def command(root: Path, gated: bool, legacy: bool, images: Path | None) -> None:
     Every reply is printed, conflicting ones too. An image is a data URL in the first line that
     uses it, and sha256:PIXEL-DIGEST in later ones. Gated calls stay out unless asked for.
     """
-    from reread.store.archive import Archive
-    from reread.store.exporting import call_lines, legacy_cache_lines
-    from reread.store.locks import ignore_in_git
-
     archive = Archive(root)
     store = archive.gated if gated else archive.public
     if gated and images:

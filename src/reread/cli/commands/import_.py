@@ -2,7 +2,6 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 import msgspec
@@ -10,10 +9,9 @@ import msgspec
 from reread.cli import options
 from reread.cli.output import remark, say, say_json
 from reread.errors import BadInput
-
-if TYPE_CHECKING:
-    from reread.store.importing import Faults, Imported
-    from reread.store.store import Store
+lazy from reread.store.archive import Archive
+lazy from reread.store.importing import Faults, Imported, import_logs
+lazy from reread.store.store import Store
 
 _CONFLICTS_SHOWN = 10
 
@@ -49,9 +47,6 @@ def command(
     A folder is searched for logs and caches; - is standard input. Every sound line is kept. If any
     line is bad, it is named and the exit status is 2.
     """
-    from reread.store.archive import Archive
-    from reread.store.importing import import_logs
-
     store = Archive(root).store_for(gated)
     sources = [sys.stdin.buffer if str(path) == "-" else path for path in files]
     report = import_logs(store, sources, model)

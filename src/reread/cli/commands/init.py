@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from reread.cli.output import say
+lazy from reread.study.scaffold import init_archive
 
 
 @click.command("init")
@@ -22,8 +23,6 @@ from reread.cli.output import say
 )
 def command(folder: Path, example: bool, template: str | None, public: bool) -> None:
     """Make an archive in DIR, or add to the one that is there."""
-    from reread.study.scaffold import init_archive
-
     studies = init_archive(folder, example, template, public)
     say(f"{folder} is an archive" + (f", with {', '.join(studies)}." if studies else "."))
     here = f"reread -C {shlex.quote(str(folder))}"

@@ -6,6 +6,9 @@ import click
 
 from reread.cli import options
 from reread.cli.output import say, say_json
+lazy from reread.release.ledger import copy_secrets
+lazy from reread.store.archive import Archive
+lazy from reread.store.merging import merge
 
 
 @click.command("merge", short_help="Copy another archive's calls and studies into this one.")
@@ -19,14 +22,9 @@ def command(root: Path, other: Path, gated: bool, as_json: bool) -> None:
     Both are checked first. If either is damaged, or they hold different studies of one name,
     nothing is merged. OTHER is only read.
     """
-    from reread.store.archive import Archive
-    from reread.store.merging import merge
-
     ours, theirs = Archive(root), Archive(other)
     results = merge(ours, theirs, gated)
     if gated:
-        from reread.release.ledger import copy_secrets
-
         copy_secrets(theirs.gated, ours.gated)
     if as_json:
         say_json(results)

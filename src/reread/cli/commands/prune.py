@@ -6,6 +6,8 @@ import click
 
 from reread.cli import options
 from reread.cli.output import say, say_json
+lazy from reread.store.archive import Archive
+lazy from reread.study.prune import prune
 
 _NOUNS = {"calls": "replies", "images": "images", "legacy": "legacy replies"}
 
@@ -22,9 +24,6 @@ def command(root: Path, yes: bool, gated: bool, legacy: bool, as_json: bool) -> 
     These include imported calls, and calls that an unfinished run has paid for. `reread export`
     keeps a copy. A damaged archive is refused.
     """
-    from reread.store.archive import Archive
-    from reread.study.prune import prune
-
     store = Archive(root).store_for(gated)
     pruning = prune(store, legacy, drop=yes)
     if as_json:

@@ -1,13 +1,14 @@
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from reread.cli import options
 from reread.cli.output import remark, say, say_json
-
-if TYPE_CHECKING:
-    from reread.release.build import Built
+lazy from reread.phrases import some_of
+lazy from reread.release import build, choose
+lazy from reread.release.build import Built
+lazy from reread.release.detect import is_release
+lazy from reread.release.ledger import Choices
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NAMES_SHOWN = 12
@@ -62,10 +63,6 @@ def command(
     this rebuilds its public release. Exit status 1 means that something would have leaked, and
     that nothing was written.
     """
-    from reread.release import build, choose
-    from reread.release.detect import is_release
-    from reread.release.ledger import Choices
-
     asked = Choices(bool(patient), columns, without, tables_only)
     in_release = is_release(root)
     if (rebuild or in_release) and audience != "public":
@@ -97,8 +94,6 @@ def command(
 
 
 def _report(built: Built) -> None:
-    from reread.phrases import some_of
-
     if built.audience == "public":
         same = ", byte for byte as it was first built" if built.rebuilt_identically else ""
         say(f"Public release {built.labels[0]} is in {built.out}{same}. The scan found nothing.")

@@ -6,6 +6,8 @@ import click
 
 from reread.cli import options
 from reread.cli.output import say, say_json
+lazy from reread.store.archive import Archive
+lazy from reread.store.housekeeping import repack
 
 
 @click.command("repack", short_help="Fold small packs into fewer, smaller files.")
@@ -16,9 +18,6 @@ def command(root: Path, as_json: bool) -> None:
 
     No call is dropped, and no key, lock or table changes. A damaged archive is refused.
     """
-    from reread.store.archive import Archive
-    from reread.store.housekeeping import repack
-
     sizes = {store.tier: repack(store) for store in Archive(root).stores}
     if as_json:
         say_json({tier: {"before": old, "after": new} for tier, (old, new) in sizes.items()})

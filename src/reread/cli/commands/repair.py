@@ -7,6 +7,8 @@ import click
 from reread.cli import options
 from reread.cli.output import say, say_json
 from reread.errors import Damage
+lazy from reread.store.archive import Archive
+lazy from reread.store.repairing import repair
 
 
 @click.command("repair", short_help="Restore damaged files from a second copy.")
@@ -30,9 +32,6 @@ def command(root: Path, copy: Path | None, salvage: bool, as_json: bool) -> None
     A file is taken only if it has the digest that this archive expects. Whatever is replaced, and
     any foreign file in cache/, is moved to .damaged/. Exits 1 if damage remains.
     """
-    from reread.store.archive import Archive
-    from reread.store.repairing import repair
-
     if not (copy or salvage):
         raise click.UsageError("give --from COPY, or --salvage if there is no other copy")
     other = Archive(copy) if copy else None

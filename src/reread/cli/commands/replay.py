@@ -5,6 +5,10 @@ from typing import Any
 import click
 
 from reread.cli import options
+lazy from reread.cli.verdicts import check_studies
+lazy from reread.study.check import check_tables
+lazy from reread.study.places import Places
+lazy from reread.study.replay import ReplayTerms, replay_rows
 
 
 @click.command("replay")
@@ -24,11 +28,6 @@ def command(
     It draws every cue again, changes nothing, and cannot reach a model, whatever keys are set.
     With no STUDY it takes all that have been run.
     """
-    from reread.cli.verdicts import check_studies
-    from reread.study.check import check_tables
-    from reread.study.places import Places
-    from reread.study.replay import ReplayTerms, replay_rows
-
     asked = ReplayTerms(places=Places.parse(data), **terms)
     check_studies(
         root,

@@ -1,9 +1,20 @@
 from pathlib import Path
 
 import click
+lazy from msgspec.structs import replace
 
 from reread.cli import options
 from reread.cli.output import remark, say, say_json
+lazy from reread.claims.claim_set import load_claim_set
+lazy from reread.cli.opening import open_archive
+lazy from reread.cli.verdicts import say_verdict
+lazy from reread.evidence.destination import check_destination
+lazy from reread.report.of_claims import claims_content
+lazy from reread.report.of_studies import studies_content
+lazy from reread.report.writing import write_report
+lazy from reread.store.archive import Archive, is_archive
+lazy from reread.study.places import Places
+lazy from reread.study.replay import ReplayTerms
 
 
 @click.command("report", short_help="Write one offline page, from the tables down to the replies.")
@@ -61,19 +72,6 @@ def command(
     """
     if (claims is None) != (rows is None) or (claims and studies):
         raise click.UsageError("--claims goes with --rows, and with no STUDY")
-
-    from msgspec.structs import replace
-
-    from reread.claims.claim_set import load_claim_set
-    from reread.cli.opening import open_archive
-    from reread.cli.verdicts import say_verdict
-    from reread.evidence.destination import check_destination
-    from reread.report.of_claims import claims_content
-    from reread.report.of_studies import studies_content
-    from reread.report.writing import write_report
-    from reread.store.archive import Archive, is_archive
-    from reread.study.places import Places
-    from reread.study.replay import ReplayTerms
 
     here = Archive(root) if is_archive(root) else None
     check_destination(here, out, ".html", gated=False)

@@ -3,6 +3,11 @@ from pathlib import Path
 import click
 
 from reread.cli import options
+lazy from reread.cli.recording import record
+lazy from reread.store.archive import Archive
+lazy from reread.study.layout import named_study
+lazy from reread.study.places import Places
+lazy from reread.study.record import Terms, start_recording
 
 
 @click.command("rescore")
@@ -16,11 +21,5 @@ def command(root: Path, study: str, data: tuple[str, ...], show_gated: bool, as_
 
     It calls no model. Where a new reading changes a later prompt, it says so and changes nothing.
     """
-    from reread.cli.recording import record
-    from reread.store.archive import Archive
-    from reread.study.layout import named_study
-    from reread.study.places import Places
-    from reread.study.record import Terms, start_recording
-
     terms = Terms(places=Places.parse(data), show_gated=show_gated, rescore=True, may_call=False)
     record(start_recording(Archive(root), named_study(root, study), terms), (), as_json)

@@ -5,6 +5,11 @@ import click
 
 from reread.cli import options
 from reread.cli.output import say_json
+lazy from reread.cli.recording import record, say_plan, say_warnings
+lazy from reread.store.archive import Archive
+lazy from reread.study.layout import named_study
+lazy from reread.study.places import Places
+lazy from reread.study.record import Recording, Terms, start_recording
 
 
 @click.command("run")
@@ -50,12 +55,6 @@ def command(
     stops for any reason resumes where it was. The environment says where the models are:
     OPENAI_BASE_URL and OPENAI_API_KEY, or GEMINI_API_KEY.
     """
-    from reread.cli.recording import record, say_plan, say_warnings
-    from reread.store.archive import Archive
-    from reread.study.layout import named_study
-    from reread.study.places import Places
-    from reread.study.record import Recording, Terms, start_recording
-
     wanted = (Archive(root), named_study(root, study), Terms(places=Places.parse(data), **terms))
     if not dry_run:
         record(start_recording(*wanted), choose, as_json)

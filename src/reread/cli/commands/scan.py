@@ -4,6 +4,8 @@ import click
 
 from reread.cli import options
 from reread.cli.output import remark, say, say_json
+lazy from reread.release.known import known_to
+lazy from reread.release.scan import Scanner
 
 FINDINGS_SHOWN = 200
 
@@ -33,9 +35,6 @@ def command(
       #!/bin/sh
       exec reread scan --staged
     """
-    from reread.release.known import known_to
-    from reread.release.scan import Scanner
-
     if not (paths or staged):
         raise click.UsageError("give a PATH to scan, or --staged")
     if staged and not all(path.is_dir() for path in paths):

@@ -12,6 +12,11 @@ import click
 from reread.cli import options
 from reread.cli.commands.exec_ import conclude, endpoint_options, interrupted_by_termination
 from reread.cli.output import remark, say, say_json
+lazy from reread.endpoint.child import client_variables
+lazy from reread.endpoint.run import judge
+lazy from reread.endpoint.server import serving
+lazy from reread.endpoint.terms import Terms
+lazy from reread.store.archive import Archive
 
 
 @click.command()
@@ -24,12 +29,6 @@ def command(root: Path, /, port: int, as_json: bool, **given: Any) -> None:
 
     Prints the environment variables to set there, and serves until Ctrl-C.
     """
-    from reread.endpoint.child import client_variables
-    from reread.endpoint.run import judge
-    from reread.endpoint.server import serving
-    from reread.endpoint.terms import Terms
-    from reread.store.archive import Archive
-
     terms = Terms(**given)
     with (
         interrupted_by_termination(),

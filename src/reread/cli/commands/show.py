@@ -5,6 +5,12 @@ import click
 
 from reread.cli import options
 from reread.cli.output import remark, say, say_json
+lazy from reread.cli.opening import open_archive
+lazy from reread.evidence.destination import check_destination
+lazy from reread.evidence.finder import Finder
+lazy from reread.evidence.show_text import next_words, view_lines
+lazy from reread.store.files import write_atomically
+lazy from reread.study.places import Places
 
 
 @click.command("show", short_help="Follow a number down to its requests and replies.")
@@ -45,13 +51,6 @@ def command(
     STUDY may be left out where only one has such a table, cell or case. With --json, a reply comes
     with its raw body.
     """
-    from reread.cli.opening import open_archive
-    from reread.evidence.destination import check_destination
-    from reread.evidence.finder import Finder
-    from reread.evidence.show_text import next_words, view_lines
-    from reread.store.files import write_atomically
-    from reread.study.places import Places
-
     archive = open_archive(root)
     finder = Finder(archive, show_gated)
     view = finder.find(words, arm, step)

@@ -4,6 +4,12 @@ import click
 
 from reread.cli import options
 from reread.cli.output import remark, say, say_json
+lazy from reread.cli.opening import open_archive
+lazy from reread.evidence.query import columns_by_table, result_lines, run_query
+lazy from reread.evidence.records import Records
+lazy from reread.phrases import counted
+lazy from reread.tables.formats import csv_text
+lazy from reread.tables.sandbox import Result
 
 
 @click.command("sql", short_help="Query calls, steps and rows.")
@@ -35,13 +41,6 @@ def command(
     \b
       reread sql "SELECT step, text FROM steps JOIN calls USING (key, reply) LIMIT 5"
     """
-    from reread.cli.opening import open_archive
-    from reread.evidence.query import columns_by_table, result_lines, run_query
-    from reread.evidence.records import Records
-    from reread.phrases import counted
-    from reread.tables.formats import csv_text
-    from reread.tables.sandbox import Result
-
     if as_csv and as_json:
         raise click.UsageError("choose one of --csv and --json")
     records = Records(open_archive(root), studies, show_gated)

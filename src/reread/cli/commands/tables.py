@@ -3,6 +3,8 @@ from pathlib import Path
 import click
 
 from reread.cli import options
+lazy from reread.cli.verdicts import check_studies
+lazy from reread.study.check import check_and_screen_tables, check_tables
 
 
 @click.command("tables")
@@ -26,8 +28,5 @@ def command(root: Path, studies: tuple[str, ...], form: str, screens: bool, as_j
 
     It changes nothing. With no STUDY it takes all that have been run.
     """
-    from reread.cli.verdicts import check_studies
-    from reread.study.check import check_and_screen_tables, check_tables
-
     check = check_and_screen_tables if screens else check_tables
     check_studies(root, studies, {"tables": check}, "json" if as_json else form)

@@ -4,6 +4,15 @@ import click
 
 from reread.cli import options
 from reread.cli.output import say_json
+lazy from reread.cli.verdicts import say_verdict, verdict_json
+lazy from reread.parallel.choose import check_cluster, open_workers
+lazy from reread.release.check import verify_release
+lazy from reread.release.detect import is_release
+lazy from reread.store.archive import Archive
+lazy from reread.store.checksums import DESCRIPTION
+lazy from reread.study.places import Places
+lazy from reread.study.verdict import Verdict
+lazy from reread.study.verify import is_large, verify
 
 
 @click.command("verify")
@@ -26,14 +35,6 @@ def command(
     It reads everything and writes nothing. Each finding comes with the studies and tables that it
     touches. Input files are checked where they are at hand.
     """
-    from reread.cli.verdicts import say_verdict, verdict_json
-    from reread.parallel.choose import check_cluster, open_workers
-    from reread.release.detect import is_release
-    from reread.store.archive import Archive
-    from reread.store.checksums import DESCRIPTION
-    from reread.study.places import Places
-    from reread.study.verdict import Verdict
-    from reread.study.verify import is_large, verify
 
     def verify_archive(folder: Path) -> Verdict:
         archive = Archive(folder.absolute())
@@ -42,12 +43,7 @@ def command(
         with open_workers(scheduler, heavy, needs=[archive.root / DESCRIPTION]) as workers:
             return verify(archive, Places.parse(data), show_gated, workers)
 
-    if is_release(root):
-        from reread.release.check import verify_release
-
-        verdict = verify_release(root, verify_archive)
-    else:
-        verdict = verify_archive(root)
+    verdict = verify_release(root, verify_archive) if is_release(root) else verify_archive(root)
     if as_json:
         say_json(verdict_json(verdict))
     else:
