@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from reread.errors import BadInput
+from reread.paths import exists, is_file
 
 # A repository's own settings could otherwise start a program, or fetch from its remote.
 _GIT = ("git", "--no-replace-objects", "-c", "core.fsmonitor=false")
@@ -129,11 +130,11 @@ class Repository:
 
 
 def is_work_tree(folder: Path) -> bool:
-    return (folder / ".git").is_file() or (folder / ".git" / "HEAD").exists()
+    return is_file(folder / ".git") or exists(folder / ".git" / "HEAD")
 
 
 def is_bare(folder: Path) -> bool:
-    return all((folder / name).exists() for name in ("HEAD", "objects", "refs"))
+    return all(exists(folder / name) for name in ("HEAD", "objects", "refs"))
 
 
 def work_tree_of(path: Path) -> Path | None:

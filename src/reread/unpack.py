@@ -6,17 +6,14 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Callable
+from compression import zstd
 from typing import IO, Any
-
-import zstandard
 
 DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
-    ".zst": lambda file: zstandard.ZstdDecompressor().stream_reader(
-        file, read_across_frames=True, closefd=False
-    ),
+    ".zst": zstd.open,
 }
 
 # zipfile raises RuntimeError for an encrypted member, and gzip and bz2 raise OSError.
@@ -27,5 +24,5 @@ UNPACK_ERRORS = (
     lzma.LZMAError,
     zipfile.BadZipFile,
     zlib.error,
-    zstandard.ZstdError,
+    zstd.ZstdError,
 )

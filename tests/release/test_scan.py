@@ -202,10 +202,16 @@ def test_what_cannot_be_read_is_never_called_clean(scanned, tmp_path, monkeypatc
     (tmp_path / "bomb").write_bytes(gzip.compress(gzip.compress(bytes(8 << 20))))
     (tmp_path / "cut").write_bytes(gzip.compress(LEAK)[:-6])
     (tmp_path / "deep").write_bytes(deep)
+    with zipfile.ZipFile(zipped := io.BytesIO(), "w", zipfile.ZIP_ZSTANDARD) as archive:
+        archive.writestr("notes", LEAK)
+    (tmp_path / "zip").write_bytes(zipped.getvalue().replace(zstandard.FRAME_HEADER, bytes(4)))
+    (tmp_path / "zst").write_bytes(zstandard.compress(LEAK)[:-6])
     assert [kind.removeprefix("not scanned: ").split()[0] for _, kind in scanned()] == [
         "unpacks",
         "damaged",
         "nested",
+        "damaged",
+        "damaged",
     ]
 
 

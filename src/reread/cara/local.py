@@ -15,6 +15,7 @@ lazy from sentence_transformers import SentenceTransformer
 lazy from transformers import AutoModelForSequenceClassification, AutoTokenizer, PretrainedConfig
 
 from reread.errors import BadInput
+from reread.paths import is_file, matching
 from reread.store.canonical import canonical_json, digest
 from reread.store.files import file_digest
 
@@ -49,13 +50,13 @@ def current_revision(name: str) -> str:
 def folder_revision(name: str) -> str | None:
     """None unless `name` is a model's folder."""
     folder = Path(name)
-    if not os.path.isfile(folder / "config.json"):  # noqa: PTH113 (Path raises on a long name)
+    if not is_file(folder / "config.json"):
         return None
-    files = (path for pattern in ("*", "*/*") for path in folder.glob(pattern))
+    files = (path for pattern in ("*", "*/*") for path in matching(folder, pattern))
     digests = {
         path.relative_to(folder).as_posix(): file_digest(path)
         for path in files
-        if path.suffix in _MODEL_FILES and path.is_file()
+        if path.suffix in _MODEL_FILES and is_file(path)
     }
     return digest(canonical_json(digests))
 

@@ -10,6 +10,7 @@ from reread.models.caller import Caller
 from reread.models.live import Live
 from reread.parallel.resident import Resident, residing
 from reread.parallel.workers import Workers
+from reread.paths import matching
 from reread.store.contents import CACHE
 from reread.store.records import Reply, Request
 from reread.store.sealing import seal_leftovers
@@ -51,7 +52,7 @@ def _scoring(store: Store | None, workers: Workers | None) -> Iterator[_Scoring]
     else:
         with residing(workers, partial(Caller, store, Live())) as callers:
             yield lambda compute, chunks: spread(partial(_score_there, callers, compute), chunks)
-        if any(store.root.glob(f"{CACHE}/*.log")):  # That of a worker that was killed.
+        if any(matching(store.root, f"{CACHE}/*.log")):  # That of a worker that was killed.
             seal_leftovers(store.root)
 
 

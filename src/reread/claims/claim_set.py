@@ -9,6 +9,7 @@ from msgspec import field
 
 from reread.claims.stated import parse_stated
 from reread.errors import BadInput, mistakes_in
+from reread.paths import exists, is_dir, matching
 from reread.schema import Settings, not_one_of, read_toml
 from reread.tables.plan import dotted, plan_cells
 from reread.tables.spec import TableSpec
@@ -57,9 +58,9 @@ def built_in_names() -> list[str]:
 def load_claim_set(name_or_path: str) -> ClaimSet:
     """A built-in set, a TOML file, or a folder of them that is read as one."""
     path = BUILT_IN / name_or_path if name_or_path in built_in_names() else Path(name_or_path)
-    if not path.exists():
+    if not exists(path):
         raise BadInput(f"no such file, and the set {not_one_of(name_or_path, built_in_names())}")
-    files = sorted(path.glob("*.toml")) if path.is_dir() else [path]
+    files = matching(path, "*.toml") if is_dir(path) else [path]
     parts = [read_toml(file, ClaimsFile) for file in files]
     with mistakes_in(path):
         claims = _merged(path, parts)

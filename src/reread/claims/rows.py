@@ -5,6 +5,7 @@ import re
 from pathlib import Path, PureWindowsPath
 
 from reread.errors import BadInput
+from reread.paths import is_file, matching
 from reread.tables.database import ReadSource, Source, in_memory
 from reread.tabular import MAX_TABLE_BYTES, TABLE_SUFFIXES, read_table
 
@@ -32,9 +33,9 @@ def _locate(folder: Path, relative: str) -> Path:
     if PureWindowsPath(relative).anchor or ".." in PureWindowsPath(relative).parts:
         raise BadInput(f"{relative}: a rows file must lie inside the folder given as --rows")
     path = folder / relative
-    if path.is_file():
+    if is_file(path):
         return path
-    beside = sorted(filter(Path.is_file, path.parent.glob("*")))
+    beside = list(filter(is_file, matching(path.parent, "*")))
     found = [f.name for f in beside if f.stem == path.name and f.suffix.lower() in TABLE_SUFFIXES]
     if len(found) > 1:
         raise BadInput(f"{relative}: could be {' or '.join(found)}; give the file's full name")

@@ -4,12 +4,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from reread.paths import is_dir
+
 YES_NO = ("yes", "no")
 
 
 def data_folder(location: Path) -> Path:
     """The folder that a cohort's input files and images are named relative to."""
-    return location if location.is_dir() else location.parent
+    return location if is_dir(location) else location.parent
 
 
 class Field(Struct, frozen=True, omit_defaults=True):

@@ -16,6 +16,7 @@ from reread.cohorts.labels import (
 )
 from reread.cohorts.source import Candidate, Columns, Pool, Source
 from reread.cohorts.spec import CheXpert, FilmSet, LabelledFilms, Nih, OwnImages
+from reread.paths import is_dir
 from reread.tabular import FLAG_WORDS, Sheet
 
 NIH_FINDINGS = (
@@ -49,7 +50,7 @@ def read_nih(spec: Nih, source: Source) -> Pool:
     ]
     source.exclusions[NO_POSITIVE] += len(files) - len(candidates)
     names = lower_case_names(spec, NIH_FINDINGS)
-    folders = [name for name in NIH_FOLDERS if (source.folder / name).is_dir()]
+    folders = [name for name in NIH_FOLDERS if is_dir(source.folder / name)]
 
     def build(candidate: Candidate) -> list[Case]:
         image = source.image(folder + candidate.id for folder in folders)

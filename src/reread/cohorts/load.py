@@ -14,6 +14,7 @@ from reread.cohorts.identifiers import is_gated_name
 from reread.cohorts.selection import select
 from reread.cohorts.source import Pool, Source
 from reread.errors import BadInput
+from reread.paths import exists
 from reread.phrases import some_of
 from reread.tabular import Sheet
 
@@ -51,7 +52,7 @@ def load_cohort(spec: specs.CohortSpec, location: Path, *, gated: bool = False) 
             "select.ids would put gated ids in the study file, which is not gated; "
             "list them in a file in the data folder, and name it with select.ids_file"
         )
-    if not location.exists():
+    if not exists(location):
         raise BadInput(f"{location}: not found; say where the data is with --data COHORT=PATH")
     with ExitStack() as resources:
         source = Source(location, data_folder(location), spec.file, resources)

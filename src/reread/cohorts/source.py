@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from reread.cohorts.case import Case, ImageFile
 from reread.errors import BadInput, RereadError
+from reread.paths import is_dir, is_file
 from reread.store.files import file_digest, inside
 from reread.tabular import Sheet, read_sheet
 from reread.unpack import DECOMPRESSORS
@@ -60,7 +61,7 @@ class Source:
     def main_table(self, usual: Sequence[str], expect: Collection[str]) -> Sheet:
         """The file given, or else the one that the study or the provider names in the folder."""
         names = [self.file] if self.file else usual
-        if self.location.is_dir():
+        if is_dir(self.location):
             if not names:
                 raise BadInput(f"{self.location}: is a folder; name the table in it with `file`")
             return self.table(names, expect)
@@ -81,7 +82,7 @@ class Source:
         except RereadError:
             # Its message would show the path, which may hold a gated id.
             raise OutsideFolder(f"{self.folder}: a path leaves this folder") from None
-        return path if path.is_file() else None
+        return path if is_file(path) else None
 
     def pin(self, relative: str, path: Path) -> str:
         self.inputs[relative] = file_digest(path)

@@ -9,6 +9,7 @@ from pathlib import Path
 lazy from fontTools.ttLib import TTFont
 
 from reread.errors import BadInput, Damage
+from reread.paths import is_file
 from reread.store.canonical import digest
 
 FONT_PATH = "vendor/fonts/DejaVuSans.ttf"
@@ -55,7 +56,7 @@ class Font:
 
 
 def load_font(path: Path) -> Font:
-    if not path.is_file():
+    if not is_file(path):
         raise Damage(f"{path}: the cue font is missing; copy it from a new `reread init` archive")
     status = path.stat()
     return _checked_font(path, (status.st_ino, status.st_size, status.st_ctime_ns))

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from reread.errors import BadInput
+from reread.paths import is_dir, is_file
 from reread.store.files import file_digest, inside
 
 
 def output_name(path: Path) -> str:
     """As a lock spells it, so that the run replays in another checkout."""
     absolute = path.resolve()
-    if not absolute.is_relative_to(Path.cwd()) or absolute.is_dir():
+    if not absolute.is_relative_to(Path.cwd()) or is_dir(absolute):
         raise BadInput(f"--output {path}: name a file under the current folder")
     return absolute.relative_to(Path.cwd()).as_posix()
 
@@ -31,7 +32,7 @@ class Outputs:
 
 def _stamp(name: str) -> tuple[int, int, int] | None:
     path = inside(Path.cwd(), name)
-    if not path.is_file():
+    if not is_file(path):
         return None
     status = path.stat()
     return status.st_ino, status.st_mtime_ns, status.st_ctime_ns

@@ -6,6 +6,7 @@ from reread.cohorts.case import Case
 from reread.cues.font import FONT_PATH
 from reread.cues.recipe import ImageCue
 from reread.errors import Damage, Miss
+from reread.paths import is_file
 from reread.schema import convert
 from reread.store.files import inside
 from reread.store.pixels import Pixels
@@ -38,7 +39,7 @@ class Darkroom:
             return stored
         locked = self._locked
         folder = self._places.folder(locked.archive.root, cohort, locked.lock.cohorts[cohort])
-        if not (folder and case.image and inside(folder, case.image.path).is_file()):
+        if not (folder and case.image and is_file(inside(folder, case.image.path))):
             raise Miss(f"the film is not in the archive; --data {cohort}=PATH says where it is")
         path = checked_file(folder, case.image.path, case.image.sha256)
         return load_film(path.read_bytes()).pixels

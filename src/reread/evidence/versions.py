@@ -9,6 +9,7 @@ from msgspec import Struct
 from reread.errors import BadInput, Damage
 from reread.evidence.studies import locked_studies
 from reread.git import Repository
+from reread.paths import is_dir, is_file
 from reread.store.archive import GATED, Archive, create_archive, is_archive
 from reread.store.files import inside, write_atomically
 from reread.study.layout import STUDY_NAME, Layout
@@ -31,9 +32,9 @@ def in_folder(archive: Archive, label: str) -> Version:
 
 def named_version(root: Path, given: str, scratch: Path) -> Version:
     path = Path(given)
-    if path.is_dir() and is_archive(path):
+    if is_dir(path) and is_archive(path):
         return in_folder(Archive(path), given)
-    if (lock := path / "study.lock" if path.is_dir() else path).is_file():
+    if is_file(lock := path / "study.lock" if is_dir(path) else path):
         locked = _from_lock_file(root, lock)
         return Version(given, {locked.name: locked}, is_one_lock=True)
     history = History(root, scratch)

@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 from filelock import BaseFileLock, FileLock, Timeout
 
+from reread.paths import exists
 from reread.store.files import inside, write_atomically
 from reread.store.locks import LOCKS, ignore_in_git
 
@@ -58,7 +59,7 @@ class Ledger(msgspec.Struct, frozen=True):
     def book(self) -> Iterator[Book]:
         path = self.folder / "book.json"
         with self.lock("book"):
-            before = path.read_bytes() if path.exists() else b"{}"
+            before = path.read_bytes() if exists(path) else b"{}"
             book = msgspec.json.decode(before, type=Book)
             yield book
             if (after := msgspec.json.encode(book)) != before:

@@ -21,6 +21,7 @@ lazy from distributed.client import ClosedClientError
 
 from reread.errors import BadInput, Stopped
 from reread.parallel.workers import Workers
+from reread.paths import exists, is_file
 
 VERSION = version("reread")
 CONNECT_SECONDS = 10
@@ -54,7 +55,7 @@ def connect(scheduler: str, needs: Iterable[Path]) -> Iterator[Workers]:
 class _Cluster:
     def __init__(self, client: Any, address: str, needs: Iterable[Path]) -> None:
         self._client, self._address = client, address
-        self._stamps = {str(path.absolute()): _stamp(path) for path in needs if path.exists()}
+        self._stamps = {str(path.absolute()): _stamp(path) for path in needs if exists(path)}
         self._closing = threading.Event()
 
     @contextmanager
@@ -159,7 +160,7 @@ def _check_worker(expected_version: str, stamps: _Stamps) -> None:
         raise BadInput(f"{worker} has reread {VERSION}, and this is {expected_version}")
     advice = "Every worker needs the archive and the data on a shared disk, at the same paths."
     for path, stamp in stamps.items():
-        if not Path(path).exists():
+        if not exists(Path(path)):
             raise BadInput(f"{worker} cannot see {path}. {advice}")
         if _stamp(Path(path)) != stamp:
             raise BadInput(f"{worker} sees another copy of {path}. {advice}")
@@ -167,4 +168,4 @@ def _check_worker(expected_version: str, stamps: _Stamps) -> None:
 
 def _stamp(path: Path) -> int | None:
     """Tells a file from its copy: no copying tool can keep the time of the last status change."""
-    return int(path.stat().st_ctime) if path.is_file() else None
+    return int(path.stat().st_ctime) if is_file(path) else None

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from reread.errors import BadInput
+from reread.paths import exists, is_dir
 from reread.store.files import unlinked, writing_to
 from reread.store.locks import ignore_in_git, release_lock
 
@@ -17,7 +18,7 @@ WORKSHOP = ".release"
 @contextmanager
 def built_aside(out: Path, gated_root: Path, may_write: bool = True) -> Iterator[Path]:
     """An empty folder, in the gated store if allowed, which becomes `out` if all goes well."""
-    if out.is_symlink() or (out.exists() and (not out.is_dir() or any(out.iterdir()))):
+    if out.is_symlink() or (exists(out) and (not is_dir(out) or any(out.iterdir()))):
         raise BadInput(f"--out {out}: is there already; a release is built in a fresh folder")
     if gated_root.resolve().is_relative_to(out.resolve()):
         raise BadInput(f"--out {out}: the release's secret is kept here; name a folder inside it")
@@ -49,7 +50,7 @@ def _under(gated_root: Path) -> Iterator[Path]:
 
 @contextmanager
 def _beside(out: Path) -> Iterator[Path]:
-    nearest = next(parent for parent in out.parents if parent.is_dir())
+    nearest = next(parent for parent in out.parents if is_dir(parent))
     with tempfile.TemporaryDirectory(prefix=f"{WORKSHOP}-", dir=nearest) as temporary:
         ignore_in_git(Path(temporary))  # in case a kill leaves it behind
         yield Path(temporary)
@@ -57,6 +58,6 @@ def _beside(out: Path) -> Iterator[Path]:
 
 def _move(folder: Path, out: Path) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
-    if out.exists():
+    if exists(out):
         out.rmdir()
     folder.rename(out)

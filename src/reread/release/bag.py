@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from reread.errors import BadInput
+from reread.paths import is_file, walk
 from reread.store.audit import Finding
 from reread.store.canonical import digest
 from reread.store.checksums import LINE_ENDS_CHANGED
@@ -73,7 +74,7 @@ def audit_bag(folder: Path) -> tuple[list[Finding], int]:
 
 
 def files_in(folder: Path) -> Iterator[str]:
-    for here, folders, files in folder.walk():  # A link to a folder is among the files.
+    for here, folders, files in walk(folder):
         if here == folder:
             folders[:] = set(folders).difference(ADDED_BY_HOSTS)
             files = list(set(files).difference(ADDED_BY_HOSTS))
@@ -86,7 +87,7 @@ def _manifest(folder: Path, names: list[str]) -> bytes:
 
 def _read_manifest(folder: Path, name: str) -> tuple[dict[str, str], str | None]:
     path = inside(folder, name)
-    if not path.is_file():
+    if not is_file(path):
         return {}, "is missing"
     with path.open("rb") as file:
         text = file.read(MAX_MANIFEST_BYTES).decode(errors="replace")
@@ -102,6 +103,6 @@ def _problem(folder: Path, name: str, expected: str) -> str | None:
         path = inside(folder, name)
     except BadInput:
         return "leads outside the release"
-    if not path.is_file():
+    if not is_file(path):
         return "is missing"
     return None if file_digest(path) == expected else "does not match its checksum"

@@ -8,6 +8,7 @@ from msgspec import Struct
 from reread.errors import BadInput, Damage, Leak
 from reread.git import Repository, work_tree_of
 from reread.models.environment import credentials_in
+from reread.paths import exists
 from reread.release.aside import built_aside
 from reread.release.bag import check_physionet_names, files_in, seal_bag, write_files
 from reread.release.columns import resolve
@@ -53,7 +54,7 @@ def build_public(material: Material, choices: Choices, gated: Store, out: Path) 
     reserved = next((recipe for recipe in waiting if recipe.choices == choices), None)
     recipe = reserved or Recipe.fresh(material.digest, choices)
     # A release that is refused leaves no new gated store behind.
-    with built_aside(out, gated.root, may_write=gated.root.exists()) as folder:
+    with built_aside(out, gated.root, may_write=exists(gated.root)) as folder:
         description, built = _write_public(folder, material, recipe)
         ledger = record(gated, Entry(recipe, built))
     return _summary(material, description, out, new_secret=None if reserved else str(ledger))

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+from reread.paths import exists, is_dir
+
 
 def is_release(root: Path) -> bool:
     """Any one sign is enough, so that a lost file reads as damage."""
     signs = ("bagit.txt", "tagmanifest-sha256.txt", "data/release.json")
-    return not (root / "manifests").is_dir() and any((root / sign).exists() for sign in signs)
+    return not is_dir(root / "manifests") and any(exists(root / sign) for sign in signs)

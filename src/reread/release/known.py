@@ -8,6 +8,7 @@ from pathlib import Path
 
 from reread.cohorts.case import Case
 from reread.cohorts.identifiers import find_identifiers
+from reread.paths import is_dir, is_file, matching
 from reread.store.archive import GATED
 from reread.store.contents import CACHE
 from reread.store.records import Call
@@ -108,9 +109,9 @@ def known_to(roots: Iterable[Path], calls: bool) -> Known:
     """From those of `roots` that have a gated store. `calls`: also those that no study locks."""
     known = Known()
     for root in dict.fromkeys(root.resolve() for root in roots):
-        cohorts = sorted((root / GATED).glob("replay/*/cases/*.jsonl"))
-        if calls and (root / GATED / CACHE).is_dir():
-            study_files = root.glob("replay/*/study.toml")
+        cohorts = matching(root / GATED, "replay/*/cases/*.jsonl")
+        if calls and is_dir(root / GATED / CACHE):
+            study_files = matching(root, "replay/*/study.toml")
             wording = (path.read_text("utf-8", errors="replace") for path in study_files)
             studies = {path.parents[1].name for path in cohorts}
             known.add_calls(_calls_outside(studies, Store(root / GATED, gated=True)), wording)
@@ -121,7 +122,7 @@ def known_to(roots: Iterable[Path], calls: bool) -> Known:
 
 def _calls_outside(studies: Iterable[str], store: Store) -> Iterator[Call]:
     """A study's cases say better than its calls do what is gated."""
-    manifests = filter(Path.is_file, (store.root / Layout(study).calls for study in studies))
+    manifests = filter(is_file, (store.root / Layout(study).calls for study in studies))
     locked = {step.key for path in manifests for step in read_lines(path, Step)}
     for key in store.call_keys():
         if key not in locked:

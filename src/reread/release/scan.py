@@ -19,6 +19,7 @@ from reread.git import (
     tree_names,
     work_tree_of,
 )
+from reread.paths import is_dir, is_file
 from reread.release.contents import MAX_FILE_BYTES, Unpacker, Unscannable, check_size
 from reread.release.known import Known
 
@@ -60,9 +61,9 @@ class Scanner:
         try:
             if path.is_symlink():
                 self._content(name, os.fsencode(path.readlink()))
-            elif path.is_dir():
+            elif is_dir(path):
                 self._folder(path, name)
-            elif path.is_file():
+            elif is_file(path):
                 check_size(path.stat().st_size)
                 self._content(name, path.read_bytes())
                 self.result.files += 1
@@ -87,7 +88,7 @@ class Scanner:
     def past_of(self, folder: Path) -> None:
         """What a folder below the top of a repository has held. `path` reads a top's history."""
         top = work_tree_of(folder)
-        if top is None or not folder.is_dir() or is_work_tree(folder) or is_bare(folder):
+        if top is None or not is_dir(folder) or is_work_tree(folder) or is_bare(folder):
             return
         repository, within = Repository(top), folder.relative_to(top).as_posix()
         try:
@@ -115,7 +116,7 @@ class Scanner:
         else:
             children = sorted(path.name for path in folder.iterdir())
         for child in children:
-            if child == ".git" and (folder / child).is_file():
+            if child == ".git" and is_file(folder / child):
                 self._history(folder, prefix)
             else:
                 self.name(prefix + child, child)

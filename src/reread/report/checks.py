@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from reread.errors import BadInput
 from reread.parallel.choose import open_workers
+from reread.paths import is_file
 from reread.phrases import counted
 from reread.store.archive import GATED, Archive
 from reread.study.check import check_and_screen_tables, check_study, why_unchecked
@@ -66,7 +67,7 @@ def _withheld(count: int, command: str) -> list[Finding]:
 def _without_local_paths(verdict: Verdict, archive: Archive, places: Places) -> Verdict:
     """A page goes to reviewers, and a path can hold its author's name."""
     folders = {str(path): f"<{cohort}>" for cohort, path in places.by_cohort.items()}
-    folders |= {str(path.parent): "<data>" for path in places.by_cohort.values() if path.is_file()}
+    folders |= {str(path.parent): "<data>" for path in places.by_cohort.values() if is_file(path)}
     folders |= {str(places.base): "<data>"} if places.base else {}
     folders[str(archive.root)] = "<archive>"
 

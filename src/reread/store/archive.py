@@ -9,10 +9,11 @@ from typing import Any
 import msgspec
 
 from reread.errors import BadInput, Conflict, Damage, Miss
+from reread.paths import exists, names_in
 from reread.store.canonical import call_identity, canonical_json
 from reread.store.checksums import CHECKSUMS, DESCRIPTION, read_checksums
 from reread.store.conflicts import distinct
-from reread.store.contents import CACHE, names_in
+from reread.store.contents import CACHE
 from reread.store.description import read_description, write_description
 from reread.store.files import inside, unlinked, write_atomically
 from reread.store.pack import PACK_NAME
@@ -47,7 +48,7 @@ class Archive:
     @property
     def stores(self) -> list[Store]:
         """The public store, and the gated one if there is one."""
-        return [self.public, self.gated] if self.gated.root.exists() else [self.public]
+        return [self.public, self.gated] if exists(self.gated.root) else [self.public]
 
     def store_for(self, gated: bool | None) -> Store:
         """Where data goes. None asks for the archive's standing answer."""
@@ -118,8 +119,8 @@ def _around_prompt(model: str, temperature: float, draw: int) -> tuple[bytes, by
 def is_archive(root: Path) -> bool:
     """Any one sign is enough, so that a lost manifest reads as damage."""
     return (
-        (root / DESCRIPTION).exists()
-        or (root / CHECKSUMS).exists()
+        exists(root / DESCRIPTION)
+        or exists(root / CHECKSUMS)
         or any(map(PACK_NAME.fullmatch, names_in(root / CACHE)))
     )
 
@@ -136,7 +137,7 @@ def create_archive(path: Path, public: bool) -> Archive:
 def _keep_line_ends(attributes: Path) -> None:
     """Git's line-end conversion would change checksummed bytes."""
     comment = b"# These files are checksummed, so git must not convert their line ends.\n"
-    if not attributes.exists():
+    if not exists(attributes):
         write_atomically(attributes, comment + b"* -text\n*.pack binary\n")
     elif comment.strip() not in (theirs := attributes.read_bytes()):
         ours = "".join(f"/{folder}/** -text\n" for folder in FOLDERS).encode()

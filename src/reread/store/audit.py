@@ -11,8 +11,9 @@ from msgspec import Struct
 
 from reread.errors import BadInput, Damage
 from reread.parallel.choose import usable_cores
+from reread.paths import exists, is_file, names_in
 from reread.store.checksums import CHECKSUMS, DESCRIPTION, LINE_ENDS_CHANGED, inspect_checksums
-from reread.store.contents import CACHE, cache_file, names_in
+from reread.store.contents import CACHE, cache_file
 from reread.store.description import require_known_format
 from reread.store.files import TEMPORARY_NAME, file_digest, inside
 from reread.store.log import LOG_NAME, read_log
@@ -101,7 +102,7 @@ def _is_of_the_other_tier(store: Store, listed: Mapping[str, str]) -> bool:
     """Only a gated store lists its .gitignore, and it does so before it holds anything."""
     if ".gitignore" in listed:
         return not store.gated
-    return store.gated and len(listed) > 1 and (store.root / ".gitignore").exists()
+    return store.gated and len(listed) > 1 and exists(store.root / ".gitignore")
 
 
 def _conflicts(store: Store) -> Audit:
@@ -144,8 +145,8 @@ def _check(file: _File) -> Audit:
 
 def _check_listed(file: _File) -> Audit:
     path = inside(file.root, file.name)
-    if not path.is_file():
-        raise FileDamage(path, "is not a plain file" if path.exists() else "is missing")
+    if not is_file(path):
+        raise FileDamage(path, "is not a plain file" if exists(path) else "is missing")
     if file_digest(path) != file.listed_digest:
         only_line_ends = file.listed_digest in _digests_with_other_line_ends(path)
         raise FileDamage(

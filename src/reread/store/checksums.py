@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from reread.errors import BadInput, Damage
+from reread.paths import exists, is_file, matching
 from reread.store.canonical import digest
 from reread.store.files import composed, inside, write_atomically
 from reread.store.locks import store_lock
@@ -34,8 +35,8 @@ def inspect_checksums(root: Path) -> tuple[dict[str, str], str | None]:
         path = inside(root, CHECKSUMS)
     except BadInput:
         return {}, "is a link that leads outside the archive"
-    if not path.is_file():
-        return {}, "is missing" if _was_written_to(root) and not path.is_file() else None
+    if not is_file(path):
+        return {}, "is missing" if _was_written_to(root) and not is_file(path) else None
     with path.open("rb") as file:
         data = file.read(MAX_MANIFEST_BYTES)
     listed = {name: found for found, name in _ENTRY.findall(data.decode(errors="replace"))}
@@ -66,4 +67,4 @@ def format_checksums(listed: Mapping[str, str]) -> bytes:
 
 
 def _was_written_to(root: Path) -> bool:
-    return (root / DESCRIPTION).exists() or any((root / "cache").glob("*.pack"))
+    return exists(root / DESCRIPTION) or any(matching(root / "cache", "*.pack"))

@@ -6,6 +6,7 @@ from pathlib import Path
 from threading import RLock
 
 from reread.errors import BadInput, Damage
+from reread.paths import is_file, names_in
 from reread.store.checksums import CHECKSUMS, inspect_checksums
 from reread.store.description import require_known_format
 from reread.store.entries import KINDS, Kind
@@ -157,17 +158,9 @@ def cache_file(root: Path, name: str) -> Path:
         path = inside(root, f"{CACHE}/{name}")
     except BadInput:
         raise FileDamage(root / CACHE / name, "is a link that leads outside the archive") from None
-    if not path.is_file() and os.path.lexists(path):
+    if not is_file(path) and os.path.lexists(path):
         raise FileDamage(path, "is not a plain file")
     return path
-
-
-def names_in(folder: str | Path) -> list[str]:
-    """Git keeps no empty folder, so an absent one is an empty one."""
-    try:
-        return os.listdir(folder)  # noqa: PTH208
-    except FileNotFoundError, NotADirectoryError:
-        return []
 
 
 def _stamp(path: str) -> _Stamp:

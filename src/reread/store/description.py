@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from reread.errors import BadInput, Damage
+from reread.paths import is_file
 from reread.store.canonical import canonical_json, decode_json, digest
 from reread.store.checksums import (
     CHECKSUMS,
@@ -30,7 +31,7 @@ class Description(msgspec.Struct, frozen=True, omit_defaults=True):
 def read_description(root: Path, listed: Mapping[str, str]) -> Description:
     try:
         path = inside(root, DESCRIPTION)
-        data = path.read_bytes() if path.is_file() and path.stat().st_size <= _MAX_BYTES else b""
+        data = path.read_bytes() if is_file(path) and path.stat().st_size <= _MAX_BYTES else b""
         if digest(data) == listed.get(DESCRIPTION):
             return decode_json(data, Description)
     except BadInput, msgspec.DecodeError:

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from reread.errors import BadInput
+from reread.paths import is_dir
 
 TEMPORARY_NAME = re.compile(r"\.[0-9a-f]{16}\.tmp")
 """What `write_atomically` leaves behind if it is killed."""
@@ -96,7 +97,7 @@ def unlinked(root: Path, relative: str) -> Path:
 
 
 def _spelling_on_disk(folder: Path, name: str) -> str:
-    if name.isascii() or not folder.is_dir():
+    if name.isascii() or not is_dir(folder):
         return name
     found = [path.name for path in folder.iterdir() if composed(path.name) == composed(name)]
     if len(found) > 1:

@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 import msgspec
 
 from reread.errors import BadInput, mistakes_in
+from reread.paths import is_dir, is_file
 from reread.store import legacy_lines
 from reread.store.call_logs import BY_DIGEST, Line
 from reread.store.entries import Entry, batches
@@ -85,7 +86,7 @@ class _Importer:
     def take(self, source: Path | BinaryIO) -> None:
         if not isinstance(source, Path):
             self._read(source, "standard input", Path())
-        elif source.is_dir():
+        elif is_dir(source):
             self._search(source)
         else:
             with source.open("rb") as file:
@@ -174,7 +175,7 @@ class _Importer:
 
     def _add_image_file(self, path: Path) -> str:
         try:
-            if not path.is_file():
+            if not is_file(path):
                 raise BadInput("no such file; a path is relative to the log")
             with path.open("rb") as file:
                 file_bytes = file.read(min(path.stat().st_size, MAX_IMAGE_FILE_BYTES) + 1)

@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 import msgspec
 
 from reread.errors import BadInput
+from reread.paths import is_file, walk
 from reread.store.canonical import decode_json
 from reread.store.log import MAX_LINE_BYTES
 
@@ -50,7 +51,7 @@ def other_format(first_line: bytes) -> str | None:
 
 
 def json_line_files(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in folder.walk():
+    for parent, folders, names in walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         paths = (parent / name for name in sorted(names) if name.lower().endswith(".jsonl"))
-        yield from filter(Path.is_file, paths)
+        yield from filter(is_file, paths)

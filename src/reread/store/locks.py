@@ -4,6 +4,7 @@ from pathlib import Path
 
 lazy from filelock import BaseFileLock, FileLock, Timeout
 
+from reread.paths import is_file, matching
 from reread.store.files import unlinked, writing_to
 
 LOCKS = ".locks"
@@ -30,7 +31,7 @@ def release_lock(root: Path) -> BaseFileLock:
 def live_writers(root: Path) -> set[str]:
     """Call it under the store lock, which a writer holds while it takes its own."""
     live = set()
-    for path in unlinked(root, LOCKS).glob("*.writer"):
+    for path in matching(unlinked(root, LOCKS), "*.writer"):
         try:
             with writer_lock(root, path.stem).acquire(blocking=False):
                 pass
@@ -45,7 +46,7 @@ def ignore_in_git(folder: Path) -> None:
     """Makes a folder that git leaves out, wherever it is."""
     folder.mkdir(parents=True, exist_ok=True)
     rules = unlinked(folder, ".gitignore")
-    if not rules.is_file() or rules.read_bytes() != IGNORE_EVERYTHING:
+    if not is_file(rules) or rules.read_bytes() != IGNORE_EVERYTHING:
         # Not by way of a temporary file, which git would see. Racing writers write the same bytes.
         with writing_to(rules):
             rules.write_bytes(IGNORE_EVERYTHING)

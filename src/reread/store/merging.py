@@ -7,10 +7,11 @@ from pathlib import Path
 import msgspec
 
 from reread.errors import BadInput, Damage
+from reread.paths import exists, matching, names_in
 from reread.store.archive import FOLDERS, RELEASES, Archive
 from reread.store.canonical import digest
 from reread.store.checksums import DESCRIPTION, read_checksums, update_checksums
-from reread.store.contents import CACHE, cache_file, names_in
+from reread.store.contents import CACHE, cache_file
 from reread.store.files import file_digest, inside, unlinked, write_atomically
 from reread.store.housekeeping import require_sound
 from reread.store.locks import MERGING, store_lock
@@ -39,7 +40,7 @@ def merge(ours: Archive, theirs: Archive, gated: bool) -> list[Merged]:
         for target, source in pairs:
             require_sound(source)
             require_sound(target)
-            if target.root.exists():
+            if exists(target.root):
                 locks.enter_context(store_lock(target.root))
             _refuse_clashes(target.root, source.root)
         write_atomically(sign := unlinked(ours.root, MERGING), b"")
@@ -57,7 +58,7 @@ def in_archive_folders(name: str) -> bool:
 
 def _study_files(root: Path) -> dict[str, str]:
     """Digests by path, of the listed files and of the study files that have not been run yet."""
-    unrun = (path.relative_to(root).as_posix() for path in root.glob("replay/*/study.toml"))
+    unrun = (path.relative_to(root).as_posix() for path in matching(root, "replay/*/study.toml"))
     files = {name: file_digest(inside(root, name)) for name in unrun} | read_checksums(root)
     return {
         name: found
@@ -71,7 +72,7 @@ def _refuse_clashes(target: Path, source: Path) -> None:
     clashes = {
         name
         for name, expected in theirs.items()
-        if (path := inside(target, name)).exists() and file_digest(path) != expected
+        if exists(path := inside(target, name)) and file_digest(path) != expected
     }
     our_studies = _by_study(_study_files(target))
     for study, files in _by_study(theirs).items():
@@ -110,7 +111,7 @@ def _merge_store(target: Store, source: Store) -> Merged:
     packs = len(read_checksums(target.root)) - len(before)
 
     files = _study_files(source.root)
-    absent = [name for name in files if not inside(target.root, name).exists()]
+    absent = [name for name in files if not exists(inside(target.root, name))]
     # A lock goes last, after all that it names.
     for name in sorted(absent, key=lambda name: name.endswith(".lock")):
         write_atomically(inside(target.root, name), _read(source.root, name, files[name]))

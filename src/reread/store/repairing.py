@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from reread.errors import BadInput, Damage
+from reread.paths import is_file
 from reread.store.archive import RELEASES
 from reread.store.audit import Finding, audit
 from reread.store.canonical import digest
@@ -96,7 +97,7 @@ class _Mender:
             return False
         try:
             path = inside(self._copy, name)
-            if not (path.is_file() and digest(data := path.read_bytes()).startswith(expected)):
+            if not (is_file(path) and digest(data := path.read_bytes()).startswith(expected)):
                 return False
             self._replace(name, data)
         except BadInput:

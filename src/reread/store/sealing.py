@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from reread.paths import is_file, names_in
 from reread.store.canonical import digest
 from reread.store.checksums import CHECKSUMS, update_checksums
-from reread.store.contents import CACHE, cache_file, names_in
+from reread.store.contents import CACHE, cache_file
 from reread.store.entries import Entry, batches
 from reread.store.files import TEMPORARY_NAME, inside, write_atomically
 from reread.store.locks import live_writers, store_lock
@@ -18,7 +19,7 @@ def publish(root: Path, name: str, data: bytes) -> None:
     with store_lock(root):
         path = inside(root, f"{CACHE}/{name}")
         # Two writers can make the same pack, and Windows cannot replace a file that is being read.
-        if not (path.is_file() and path.read_bytes() == data):
+        if not (is_file(path) and path.read_bytes() == data):
             write_atomically(path, data)
         update_checksums(root, {f"{CACHE}/{name}": digest(data)})
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from reread.cohorts.case import Case
 from reread.errors import BadInput, mistakes_in
+from reread.paths import exists
 from reread.store.archive import GATED
 from reread.store.canonical import canonical_json, digest
 from reread.store.files import inside
@@ -35,7 +36,7 @@ def select_cases(
     with mistakes_in(f"{study.path}: cohorts.{cohort}.path"):
         location = places.given(cohort, spec.path) or inside(study.root, spec.path)
     earlier = locked.lock.cohorts.get(cohort) if locked else None
-    absent = not location.exists() and not places.given(cohort, spec.path)
+    absent = not exists(location) and not places.given(cohort, spec.path)
     if absent and locked and earlier and earlier.definition == definition:
         warning = "its data is absent, so the cases of the last run are used"
         return Selected(list(locked_cases(locked, cohort)), earlier, None, [warning])
@@ -71,7 +72,7 @@ def _within(root: Path, path: Path) -> str | None:
 
 def _refuse_where_git_sees(root: Path, cohort: str, location: Path) -> None:
     relative = _within(root, location)
-    if location.exists() and relative is not None and relative.split("/")[0] != GATED:
+    if exists(location) and relative is not None and relative.split("/")[0] != GATED:
         raise BadInput(
             f"cohort {cohort}: {location} is gated data inside the archive, where git would "
             f"pick it up. Move it under {GATED}/, or out of the archive and give "

@@ -6,6 +6,7 @@ from pathlib import Path, PurePath
 from msgspec import Struct
 
 from reread.errors import BadInput
+from reread.paths import matching
 from reread.schema import not_one_of
 from reread.store.archive import GATED
 
@@ -60,17 +61,17 @@ class Layout(Struct, frozen=True):
 def study_names(root: Path) -> list[str]:
     """Also those that have lost their study file."""
     files = [
-        *root.glob("replay/*/study.toml"),
-        *root.glob("replay/*/study.lock"),
-        *root.glob("replay/*/gated.digest"),
-        *root.glob(f"{GATED}/replay/*/study.lock"),
+        *matching(root, "replay/*/study.toml"),
+        *matching(root, "replay/*/study.lock"),
+        *matching(root, "replay/*/gated.digest"),
+        *matching(root, f"{GATED}/replay/*/study.lock"),
     ]
     return sorted({file.parent.name for file in files})
 
 
 def run_names(root: Path) -> list[str]:
     """The named runs of `exec`."""
-    locks = [*root.glob("replay/*/run.lock"), *root.glob(f"{GATED}/replay/*/run.lock")]
+    locks = [*matching(root, "replay/*/run.lock"), *matching(root, f"{GATED}/replay/*/run.lock")]
     return sorted({lock.parent.name for lock in locks})
 
 

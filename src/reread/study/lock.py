@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from reread.errors import BadInput, Damage
+from reread.paths import exists, is_file
 from reread.store.archive import Archive
 from reread.store.canonical import canonical_json, decode_json, digest
 from reread.store.checksums import read_checksums
@@ -95,7 +96,7 @@ class Locked(Struct, frozen=True):
 
     def study_file_is_unchanged(self) -> bool:
         path = inside(self.archive.root, self.layout.study_file)
-        return path.is_file() and file_digest(path) == self.lock.study_file
+        return is_file(path) and file_digest(path) == self.lock.study_file
 
 
 class GatedStoreAbsent(BadInput):
@@ -104,7 +105,7 @@ class GatedStoreAbsent(BadInput):
 
 def is_gated(archive: Archive, layout: Layout) -> bool:
     return _is_or_was(archive.root, layout.gated_digest) or (
-        inside(archive.gated.root, layout.lock).exists()
+        exists(inside(archive.gated.root, layout.lock))
     )
 
 
@@ -114,7 +115,7 @@ def has_been_run(archive: Archive, name: str) -> bool:
 
 
 def _is_or_was(root: Path, relative: str) -> bool:
-    return inside(root, relative).exists() or relative in read_checksums(root)
+    return exists(inside(root, relative)) or relative in read_checksums(root)
 
 
 def find_lock(archive: Archive, name: str) -> Locked | None:
@@ -124,7 +125,7 @@ def find_lock(archive: Archive, name: str) -> Locked | None:
     root = archive.gated.root if gated else archive.root
     listed = read_checksums(root).get(layout.lock)
     if listed is None:
-        if inside(root, layout.lock).exists():
+        if exists(inside(root, layout.lock)):
             raise Damage(f"{root / layout.lock}: no manifest lists it. Run `reread verify`.")
         if gated:
             raise GatedStoreAbsent(f"{name} is gated, and its gated store is not in this copy")
@@ -156,7 +157,7 @@ def open_lock(archive: Archive, name: str) -> Locked:
 
 
 def read_document(path: Path) -> bytes:
-    if not path.is_file() or path.stat().st_size > MAX_DOCUMENT_BYTES:
+    if not is_file(path) or path.stat().st_size > MAX_DOCUMENT_BYTES:
         raise Damage(f"{path}: is not a file within the limit of {MAX_DOCUMENT_BYTES >> 20} MiB")
     return path.read_bytes()
 
@@ -198,7 +199,7 @@ def checked_file(root: Path, relative: str, expected: str) -> Path:
         path = inside(root, relative)
     except Astray as error:
         raise Damage(f"{error}. Run `reread verify`.") from None
-    if not path.is_file():
+    if not is_file(path):
         raise Damage(f"{path}: is missing. Run `reread verify`.")
     if file_digest(path) != expected:
         raise Damage(f"{path}: is not the file that was locked. Run `reread verify`.")

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from reread.errors import BadInput, Damage
 from reread.parallel.resident import map_with
 from reread.parallel.workers import Workers
+from reread.paths import is_dir, is_file
 from reread.phrases import counted
 from reread.store.archive import GATED, Archive
 from reread.store.checksums import CHECKSUMS, inspect_checksums
@@ -39,7 +40,7 @@ def lock_findings(locked: Locked) -> Iterator[Finding]:
     if locked.gated:
         path = inside(locked.archive.root, layout.gated_digest)
         lock = inside(locked.store.root, layout.lock).read_bytes()
-        if not path.is_file() or path.read_bytes() != gated_digest_of(lock):
+        if not is_file(path) or path.read_bytes() != gated_digest_of(lock):
             yield Finding(layout.gated_digest, "does not match the gated lock", (locked.name,))
 
 
@@ -240,7 +241,7 @@ def _lost(store: Store, steps: Iterable[tuple[str, str, str]]) -> Counter[str]:
 
 def _states_of(order: tuple[Path, tuple[tuple[str, str], ...]]) -> list[tuple[str, str]]:
     folder, files = order
-    if not folder.is_dir():
+    if not is_dir(folder):
         raise BadInput(f"a worker cannot see {folder}. It needs the data at the same path.")
     return [(relative, state_of(folder, relative, pinned)) for relative, pinned in files]
 

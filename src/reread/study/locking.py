@@ -8,6 +8,7 @@ import msgspec
 from reread.answers.read import PARSER_VERSION
 from reread.cues.font import FONT_PATH, FONT_SHA256
 from reread.errors import mistakes_in
+from reread.paths import exists
 from reread.store.archive import Archive
 from reread.store.files import inside
 from reread.study.data import Selected
@@ -100,7 +101,7 @@ class Locking:
             inputs = dict(self._inputs_in_the_archive())
             # A data file that the study used to read, and that its author has since deleted.
             dropped = set(listed_inputs(earlier)) - set(inputs) if earlier else set()
-            removed += sorted(path for path in dropped if not inside(archive.root, path).exists())
+            removed += sorted(path for path in dropped if not exists(inside(archive.root, path)))
             self._area.commit(public | inputs, removed)
             return lock
         # The gated journal outlasts the public one, so a kill between the two always shows as one.

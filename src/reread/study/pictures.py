@@ -9,6 +9,7 @@ from reread.cues.font import FONT_PATH
 from reread.cues.recipe import Compression
 from reread.errors import BadInput, Damage, mistakes_in
 from reread.models.caller import Caller
+from reread.paths import is_file
 from reread.protocols.ask import Picture
 from reread.store.canonical import canonical_json, digest
 from reread.store.files import inside
@@ -98,7 +99,7 @@ class Pictures:
 
     def _decoded_film(self, file: ImageFile) -> tuple[Pixels, str] | None:
         folder = self._job.folders[self._task.cohort]
-        if folder is None or not (path := inside(folder, file.path)).is_file():
+        if folder is None or not is_file(path := inside(folder, file.path)):
             return None
         place = f"the image of case #{self._task.number}" if self._job.gated else str(path)
         with path.open("rb") as opened:

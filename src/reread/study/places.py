@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from reread.cohorts.case import data_folder
 from reread.errors import BadInput
+from reread.paths import exists, is_dir
 from reread.schema import not_one_of
 from reread.store.files import inside
 from reread.study.lock import CohortLock
@@ -25,11 +26,11 @@ class Places(Struct, frozen=True):
             cohort, equals, place = option.partition("=")
             named = equals and cohort.isidentifier()
             path = Path(place if named else option).expanduser().absolute()
-            if not path.exists():
+            if not exists(path):
                 raise BadInput(f"--data {option}: {path} is not there")
             if named:
                 by_cohort[cohort] = path
-            elif base is None and path.is_dir():
+            elif base is None and is_dir(path):
                 base = path
             else:
                 raise BadInput(f"--data {option}: say which cohort it is for, as COHORT={option}")
@@ -43,11 +44,11 @@ class Places(Struct, frozen=True):
     def given(self, cohort: str, path: str) -> Path | None:
         if cohort in self.by_cohort:
             return self.by_cohort[cohort]
-        if self.base and (under_base := inside(self.base, path)).exists():
+        if self.base and exists(under_base := inside(self.base, path)):
             return under_base
         return None
 
     def folder(self, root: Path, cohort: str, lock: CohortLock) -> Path | None:
         """The folder that a locked cohort's files are named relative to, if it is at hand."""
         location = self.given(cohort, lock.path) or inside(root, lock.folder or lock.path)
-        return data_folder(location) if location.exists() else None
+        return data_folder(location) if exists(location) else None

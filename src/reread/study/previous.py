@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from reread.errors import Damage
+from reread.paths import exists
 from reread.store.canonical import digest
 from reread.store.files import inside, unlinked, write_atomically, writing_to
 from reread.store.locks import ignore_in_git
@@ -30,7 +31,7 @@ def keep_previous(earlier: Locked, successor: Lock) -> None:
 
 def previous_run(locked: Locked) -> Locked | None:
     folder = _folder(locked, locked.lock)
-    if not (path := inside(folder, locked.layout.lock)).exists():
+    if not exists(path := inside(folder, locked.layout.lock)):
         return None
     try:
         return replace(locked, lock=decode_lock(read_document(path), str(path)), kept_in=folder)
@@ -49,5 +50,5 @@ def _folder(study: Locked, successor: Lock) -> Path:
 
 
 def _remove(folder: Path) -> None:
-    if folder.exists():
+    if exists(folder):
         shutil.rmtree(folder)

@@ -7,6 +7,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from reread.errors import BadInput, Miss
+from reread.paths import exists, matching
 from reread.store.canonical import digest
 from reread.store.entries import KINDS, Entry
 from reread.store.files import inside
@@ -33,7 +34,7 @@ class _UsedImage(Struct):
 def prune(store: Store, legacy: bool, drop: bool) -> Pruning:
     kinds = [kind for kind in KINDS if legacy or kind != "legacy"]
     # An absent gated store has nothing to drop, and taking its lock would make it.
-    drop = drop and store.root.exists()
+    drop = drop and exists(store.root)
     with exclusive(store) if drop else nullcontext():
         if names := unfinished(store.root):
             raise BadInput(f"{names[0]} was stopped while it was being locked; run it again first")
@@ -68,5 +69,5 @@ class _Uses:
 
 def _lines[T](store: Store, suffix: str, kind: type[T]) -> Iterator[T]:
     # Unlisted manifests count too: a study that was copied in must not lose its calls.
-    for path in sorted(inside(store.root, "manifests").glob(f"*{suffix}")):
+    for path in matching(inside(store.root, "manifests"), f"*{suffix}"):
         yield from read_lines(inside(store.root, f"manifests/{path.name}"), kind)

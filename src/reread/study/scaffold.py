@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from reread.errors import BadInput, Damage
+from reread.paths import exists
 from reread.shipped import shipped_archive
 from reread.store.archive import create_archive, is_archive
 from reread.store.canonical import digest
@@ -38,13 +39,13 @@ def init_archive(path: Path, example: bool, template: str | None, public: bool) 
     if template:
         files |= template_files(template)
     for relative, data in files.items():
-        if (target := inside(path, relative)).exists() and target.read_bytes() != data:
+        if exists(target := inside(path, relative)) and target.read_bytes() != data:
             raise BadInput(f"{target}: is already there, with other contents")
     create_archive(path, public or _has_standing_answer(path))
     for relative, data in files.items():
         write_atomically(inside(path, relative), data)
     update_checksums(path, listed)
-    if not (path / "Makefile").exists():
+    if not exists(path / "Makefile"):
         write_atomically(path / "Makefile", MAKEFILE)
     return sorted(Path(each).parent.name for each in files if each.endswith("/study.toml"))
 

@@ -12,6 +12,7 @@ from msgspec import Struct
 lazy from filelock import FileLock, Timeout
 
 from reread.errors import BadInput, Damage
+from reread.paths import exists, is_file, matching
 from reread.store.archive import FOLDERS
 from reread.store.canonical import canonical_json
 from reread.store.checksums import update_checksums
@@ -75,7 +76,7 @@ class Staging:
     def settle(self) -> None:
         """Completes a change that was decided, and drops one that was not."""
         self.close()
-        if (path := self._folder / "journal.json").exists():
+        if exists(path := self._folder / "journal.json"):
             journal = decode_stored(read_document(path), Journal, str(path))
             if not self._keeps_to_the_study(journal):
                 raise Damage(
@@ -84,7 +85,7 @@ class Staging:
                 )
             self._carry_out(journal)
             path.unlink()
-        if self._folder.exists():
+        if exists(self._folder):
             shutil.rmtree(self._folder)
 
     def _keeps_to_the_study(self, journal: Journal) -> bool:
@@ -100,7 +101,7 @@ class Staging:
         moves = {unlinked(self._folder, name): self._target(name) for name in journal.staged}
         # Until the list is updated the study does not verify, so nothing slow comes in between.
         for staged, target in moves.items():
-            if staged.is_file():
+            if is_file(staged):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 staged.replace(target)
         update_checksums(self._root, journal.staged | journal.listed, journal.removed)
@@ -139,7 +140,7 @@ def staging(root: Path, name: str) -> Iterator[Staging]:
 
 def unfinished(root: Path) -> list[str]:
     """The studies whose last run was killed while it moved its files into place."""
-    return sorted(path.parent.name for path in root.glob(f"{STAGING}/*/journal.json"))
+    return sorted(path.parent.name for path in matching(root, f"{STAGING}/*/journal.json"))
 
 
 def finish_killed_run(root: Path, name: str) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct
 
 from reread.errors import BadInput, mistakes_in
+from reread.paths import is_dir
 from reread.protocols.registry import AnyArm
 from reread.protocols.wording import Wording
 from reread.schema import read_toml
@@ -78,7 +79,7 @@ def decide_gated(archive: Archive, study: Study, locked: Locked | None, said: bo
         return wanted
     if locked:
         return locked.gated
-    if inside(archive.gated.root, study.layout.folder).is_dir():
+    if is_dir(inside(archive.gated.root, study.layout.folder)):
         return True  # A run that was begun as gated resumes so, whatever the standing answer.
     if all(gated is False for gated in declared.values()):
         return False

@@ -1,9 +1,9 @@
 """Files among an archive's own that no checksum covers, of which `verify` can say nothing."""
 
-import os
 from collections import Counter
 from pathlib import Path
 
+from reread.paths import walk
 from reread.store.archive import FOLDERS
 from reread.store.checksums import CHECKSUMS, inspect_checksums
 from reread.store.contents import CACHE
@@ -16,8 +16,8 @@ def unlisted_files(root: Path) -> Counter[str]:
     counts: Counter[str] = Counter()
     # The audit sees to cache/, and a study file that was never run has its own notice.
     for top in () if problem else sorted(set(FOLDERS) - {CACHE}):
-        for parent, _, names in () if (root / top).is_symlink() else os.walk(root / top):
-            folder = Path(parent).relative_to(root)
+        for parent, _, names in () if (root / top).is_symlink() else walk(root / top):
+            folder = parent.relative_to(root)
             for name in names:
                 path = composed((folder / name).as_posix())
                 if not (path in listed or path == CHECKSUMS or name == "study.toml"):

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from reread.parallel.workers import Workers
+from reread.paths import exists, matching
 from reread.phrases import counted
 from reread.store.archive import Archive
 from reread.store.audit import audit
@@ -22,7 +23,10 @@ BYTES_WORTH_PROCESSES = 32 << 20
 def is_large(archive: Archive) -> bool:
     size = 0
     for store in archive.stores:
-        for path in [*store.root.glob(f"{CACHE}/*.pack"), *store.root.glob("manifests/*.jsonl")]:
+        for path in [
+            *matching(store.root, f"{CACHE}/*.pack"),
+            *matching(store.root, "manifests/*.jsonl"),
+        ]:
             with suppress(OSError):  # The audit reports it.
                 size += path.stat().st_size
     return size > BYTES_WORTH_PROCESSES
@@ -48,7 +52,7 @@ def verify(
     names = study_names(archive.root)
     killed = {name: None for store in archive.stores for name in unfinished(store.root)}
     resume = [_how_to_finish(name, is_study=name in names) for name in killed]
-    if (archive.root / MERGING).exists():
+    if exists(archive.root / MERGING):
         resume.append("A merge was killed or stopped midway; the same `reread merge` finishes it")
     for name in [*names, *run_names(archive.root)]:
         check = LockAudit(archive, name, verdict, unreadable, places, show_gated, workers)

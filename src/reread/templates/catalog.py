@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from reread.errors import BadInput
+from reread.paths import is_file, matching
 from reread.schema import not_one_of
 
 _FOLDER = Path(__file__).parent
@@ -11,7 +12,7 @@ _INCLUDE = re.compile(r"^# include (\S+)\n", re.MULTILINE)
 
 
 def template_names() -> list[str]:
-    return sorted({study.parent.name for study in _FOLDER.glob("*/*.toml")})
+    return sorted({study.parent.name for study in matching(_FOLDER, "*/*.toml")})
 
 
 def template_files(name: str) -> dict[str, bytes]:
@@ -19,9 +20,9 @@ def template_files(name: str) -> dict[str, bytes]:
     if name not in template_names():
         raise BadInput(f"the template {not_one_of(name, template_names())}")
     folder = _FOLDER / name
-    others = [path for path in folder.iterdir() if path.is_file() and path.suffix != ".toml"]
+    others = [path for path in folder.iterdir() if is_file(path) and path.suffix != ".toml"]
     files = {}
-    for study in sorted(folder.glob("*.toml")):
+    for study in matching(folder, "*.toml"):
         files[f"replay/{study.stem}/study.toml"] = _expanded(study, folder).encode()
         files |= {f"replay/{study.stem}/{path.name}": path.read_bytes() for path in others}
     return files

@@ -13,6 +13,7 @@ from reread.cara.settings import Cara, Precision, Split
 from reread.cli import options
 from reread.cli.output import printable, remark, say, say_json
 from reread.errors import BadInput
+from reread.paths import exists, is_dir
 from reread.schema import convert
 lazy from reread.cara.debates import Debate
 lazy from reread.cara.display import display
@@ -127,7 +128,7 @@ def _studies(root: Path, traces: Sequence[str]) -> dict[str, Locked]:
     for given in traces if is_archive(root) else ():
         path = Path(given)
         # A study's name has no suffix, so anything else is left to be reported as a file.
-        if path.name == "study.toml" or (not path.suffix and (path.is_dir() or not path.exists())):
+        if path.name == "study.toml" or (not path.suffix and (is_dir(path) or not exists(path))):
             studies[given] = open_lock(Archive(root), named_study(root, given))
     return studies
 

@@ -10,6 +10,7 @@ from reread.cli.options import as_json
 from reread.cli.output import remark, say, say_json
 from reread.cues.recipe import IMAGE_CUES, named_cues
 from reread.errors import BadInput
+from reread.paths import exists
 from reread.shipped import shipped_archive
 lazy from reread.cues.films import read_film
 lazy from reread.cues.font import FONT_PATH
@@ -63,7 +64,7 @@ def command(
     settings = dict(map(_setting, pairs)) | {k: v for k, v in given.items() if v is not None}
     cues = named_cues({"all": list(IMAGE_CUES), "clean": []}.get(name, name.split("+")), settings)
     _check_destination(out, image)
-    font_path = (root if (root / FONT_PATH).exists() else shipped_archive()) / FONT_PATH
+    font_path = (root if exists(root / FONT_PATH) else shipped_archive()) / FONT_PATH
     film = read_film(image)
 
     report: dict[str, Any] = {"source": film.pixels.digest, "rule": film.rule, "renderer": RENDERER}
@@ -88,5 +89,5 @@ def command(
 def _check_destination(out: Path, image: Path) -> None:
     if out.suffix.lower() not in ("", ".png"):
         raise BadInput(f"{out}: name a .png file; it holds exactly the pixels that are digested")
-    if out.exists() and out.samefile(image):
+    if exists(out) and out.samefile(image):
         raise BadInput(f"{out}: this is the source image; choose another file for --out")

@@ -8,6 +8,7 @@ import click
 
 from reread.cli.output import remark
 from reread.errors import BadInput
+from reread.paths import exists
 lazy from reread.store.archive import Archive
 lazy from reread.store.exporting import call_lines, legacy_cache_lines
 lazy from reread.store.locks import ignore_in_git
@@ -32,7 +33,7 @@ def command(root: Path, gated: bool, legacy: bool, images: Path | None) -> None:
     archive = Archive(root)
     store = archive.gated if gated else archive.public
     if gated and images:
-        if images.exists() and any(images.iterdir()):
+        if exists(images) and any(images.iterdir()):
             raise BadInput(f"{images}: gated images need an empty folder, which git will ignore")
         ignore_in_git(images)
     stdout = sys.stdout.buffer

@@ -4,6 +4,7 @@ import click
 
 from reread.cli import options
 from reread.cli.output import remark, say, say_json
+from reread.paths import is_dir
 lazy from reread.release.known import known_to
 lazy from reread.release.scan import Scanner
 
@@ -37,7 +38,7 @@ def command(
     """
     if not (paths or staged):
         raise click.UsageError("give a PATH to scan, or --staged")
-    if staged and not all(path.is_dir() for path in paths):
+    if staged and not all(is_dir(path) for path in paths):
         raise click.UsageError("with --staged, PATH is a repository's folder")
     known = known_to([root, *paths], calls=not no_calls)
     scanner = Scanner(known, ignored=ignored)
