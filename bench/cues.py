@@ -32,7 +32,7 @@ def measure() -> list[Result]:
 
 
 def compare(name: str, file: bytes) -> Iterator[Result]:
-    peer = best_seconds(lambda: watermark_with_pillow(file), 3)
+    peer = best_seconds(lambda: watermark_with_pillow(file), 9)
     # Where films differ in size no mask can be reused; a new angle each time has the same effect.
     angles = count(30.001, 0.001)
     for work, next_cue, goal in (
@@ -42,6 +42,8 @@ def compare(name: str, file: bytes) -> Iterator[Result]:
     ):
         ours = best_seconds(lambda next_cue=next_cue: cued_digest(file, next_cue()), 9)
         yield Result(f"{work}: {name}", ours * 1000, PEER, peer * 1000, "ms", goal)
+    decoding = best_seconds(lambda: Image.open(io.BytesIO(file)).load(), 9)
+    yield Result(f"Pillow's decoding alone: {name}", decoding * 1000, PEER, peer * 1000, "ms")
 
 
 def cued_digest(file: bytes, cue: ImageCue) -> str:

@@ -18,7 +18,7 @@ from urllib.request import urlopen
 
 from aiohttp import web
 
-from bench.timing import Result, command_seconds, peer_python, run
+from bench.timing import Result, in_turn, peer_python, run
 from reread.store.archive import create_archive
 from reread.study.scaffold import init_archive
 from tests.support.studies import ALONE, MODEL, QUESTIONS, write_questions, write_study
@@ -116,8 +116,7 @@ def _replay_beside_vcrpy(folder: Path) -> Result:
         server.terminate()
         if run([*_exec(root), script]) != printed:
             raise AssertionError("reread and vcrpy print different replies")
-        ours = command_seconds([*_exec(root), script], repeats=3)
-        theirs = command_seconds([*under_vcr, "none"], repeats=1)
+        ours, theirs = in_turn([*_exec(root), script], [*under_vcr, "none"], rounds=5)
     return Result(f"Replaying a script of {REPLAYED_CALLS:,} calls", ours, "vcrpy", theirs, "s", 2)
 
 

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench.timing import Result, command_seconds, run, shared_data
+from bench.timing import Result, in_turn, run, shared_data
 from tests.support.paper_study import SUPPORT2_LOGS, write_paper_archive
 
 IMPORTS = "import scipy.stats, polars, duckdb"
@@ -23,6 +23,5 @@ def measure() -> list[Result]:
         reread += ["-C", str(archive)]
         run([*reread, "import", *write_paper_archive(archive, data, SUPPORT2_LOGS)])
         run([*reread, "run", "paper"])
-        ours = command_seconds([*reread, "replay"])
-    peer = command_seconds([sys.executable, "-c", IMPORTS])
+        ours, peer = in_turn([*reread, "replay"], [sys.executable, "-c", IMPORTS], rounds=5)
     return [Result("`replay` of the five SUPPORT2 arms", ours, f"`{IMPORTS}`", peer, "s", GOAL)]

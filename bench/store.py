@@ -14,8 +14,7 @@ import zstandard
 
 from bench import store_peers
 from bench.corpus import LARGE_COPIES, Corpus, build, logged_lines
-from bench.timing import Result, best_seconds, command_seconds, peer_python, run
-from reread import Archive
+from bench.timing import ROOT, Result, best_seconds, in_turn, peer_python, run
 from reread.store.archive import create_archive
 from reread.store.files import file_digest
 from reread.store.importing import import_logs
@@ -26,6 +25,12 @@ import json, sys, reread
 call = json.loads(open(sys.argv[2], "rb").readline())
 archive = reread.Archive(sys.argv[1])
 print(len(archive.lookup(call["model"], call["prompt"], call["temperature"], call["draw"]).text))
+"""
+LOOKUPS = """
+import sys, reread
+from bench.store_peers import rate, read
+lookup, calls = reread.Archive(sys.argv[1]).lookup, list(read(sys.argv[2]))
+print(rate(lambda c: lookup(c["model"], c["prompt"], c["temperature"], c["draw"]), calls))
 """
 VERIFY_UNDER_A_HEAP_LIMIT = """
 import resource, sys
@@ -70,29 +75,27 @@ def size(corpus: Corpus) -> list[Result]:
 def verify(corpus: Corpus) -> Result:
     sums = corpus.folder / "SHA256SUMS"
     sums.write_text(f"{file_digest(corpus.calls)}  {corpus.calls}\n", encoding="utf-8")
-    ours = command_seconds(
-        [sys.executable, "-c", VERIFY_UNDER_A_HEAP_LIMIT, "-C", corpus.archive, "verify"]
-    )
-    theirs = command_seconds(["sha256sum", "-c", sums])
+    verifying = [sys.executable, "-c", VERIFY_UNDER_A_HEAP_LIMIT, "-C", corpus.archive, "verify"]
+    ours, theirs = in_turn(verifying, ["sha256sum", "-c", sums], rounds=5)
     work = f"verify, {corpus.name}, with the heap capped at 200 MB"
     return Result(work, ours, "sha256sum -c on JSONL", theirs, "s", goal=2)
 
 
 def lookups(corpus: Corpus) -> list[Result]:
-    lookup = Archive(corpus.archive).lookup
-    ours = store_peers.rate(
-        lambda call: lookup(call["model"], call["prompt"], call["temperature"], call["draw"]),
-        list(store_peers.read(corpus.sample)),
-    )
+    """Each in a process of its own, and in turn."""
+
+    def rate(name: str) -> float:
+        if name == "archive":
+            return float(
+                run([sys.executable, "-c", LOOKUPS, corpus.archive, corpus.sample], cwd=ROOT)
+            )
+        return float(run(_peer(f"look_up_{name}", corpus.folder / name, corpus.sample)))
+
+    rounds = [{name: rate(name) for name in ("archive", "dspy", "lmdb", "dict")} for _ in range(5)]
+    best = {name: max(rates[name] for rates in rounds) for name in rounds[0]}
+    work = f"Archive.lookup, random, {corpus.name}"
     return [
-        Result(
-            f"Archive.lookup, random, {corpus.name}",
-            ours,
-            peer,
-            float(run(_peer(f"look_up_{name}", corpus.folder / name, corpus.sample))),
-            "/s",
-            goal,
-        )
+        Result(work, best["archive"], peer, best[name], "/s", goal)
         for name, peer, goal in (
             ("dspy", "DSPy's disk cache", 2),
             ("lmdb", "LMDB, the sampled calls (no compression or check)", None),
@@ -102,8 +105,11 @@ def lookups(corpus: Corpus) -> list[Result]:
 
 
 def first_reply(corpus: Corpus) -> Result:
-    ours = command_seconds([sys.executable, "-c", FIRST_REPLY, corpus.archive, corpus.sample], 15)
-    theirs = command_seconds(_peer("first_dspy", corpus.folder / "dspy", corpus.sample), 15)
+    ours, theirs = in_turn(
+        [sys.executable, "-c", FIRST_REPLY, corpus.archive, corpus.sample],
+        _peer("first_dspy", corpus.folder / "dspy", corpus.sample),
+        rounds=15,
+    )
     work = f"Process start to first reply, {corpus.name}"
     return Result(work, ours, "DSPy's disk cache", theirs, "s", goal=2)
 

@@ -59,6 +59,12 @@ def command_seconds(command: Sequence[object], repeats: int = 5, **options: Any)
     return best_seconds(lambda: run(command, **options), repeats)
 
 
+def in_turn(ours: Sequence[object], theirs: Sequence[object], rounds: int) -> tuple[float, float]:
+    """Each command's shortest time. They alternate, so a slow spell of the machine hits both."""
+    times = [(command_seconds(ours, 1), command_seconds(theirs, 1)) for _ in range(rounds)]
+    return min(ours for ours, _ in times), min(theirs for _, theirs in times)
+
+
 def shared_data() -> Path:
     if not SHARED_DATA.is_dir():
         raise Unavailable("the real datasets and call logs (../shared/data) are absent")

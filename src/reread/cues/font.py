@@ -3,7 +3,7 @@
 import io
 import threading
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 lazy from fontTools.ttLib import TTFont
@@ -29,6 +29,7 @@ class Font:
         self._tables = TTFont(io.BytesIO(file_bytes), lazy=True)
         self._names: dict[int, str] = self._tables.getBestCmap()
         self._lock = threading.Lock()  # fontTools unpacks a glyph in place when first asked for it
+        self._glyph = cache(self._read_glyph)
 
     def outline(self, text: str) -> list[Polygon]:
         """One line, left to right, with no kerning or hinting. `EM` to the em; y points down."""
@@ -42,7 +43,7 @@ class Font:
             pen += advance
         return polygons
 
-    def _glyph(self, name: str) -> tuple[list[Polygon], int]:
+    def _read_glyph(self, name: str) -> tuple[list[Polygon], int]:
         glyphs = self._tables["glyf"]
         coordinates, ends, flags = glyphs[name].getCoordinates(glyphs)
         points = [(2 * round(x), 2 * round(y)) for x, y in coordinates]

@@ -110,7 +110,7 @@ class Pack:
         return bool(self.places(key))
 
     def values(self, key: bytes) -> list[bytes]:
-        return list(map(self.value, self.places(key)))
+        return [self.value(place) for place in self.places(key)]
 
     def entries(self, key: bytes) -> list[Entry]:
         return [self.entry(place) for place in self.places(key)]
