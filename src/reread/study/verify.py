@@ -23,10 +23,8 @@ BYTES_WORTH_PROCESSES = 32 << 20
 def is_large(archive: Archive) -> bool:
     size = 0
     for store in archive.stores:
-        for path in [
-            *matching(store.root, f"{CACHE}/*.pack"),
-            *matching(store.root, "manifests/*.jsonl"),
-        ]:
+        packs = matching(store.root, f"{CACHE}/*.pack")
+        for path in packs + matching(store.root, "manifests/*.jsonl"):
             with suppress(OSError):  # The audit reports it.
                 size += path.stat().st_size
     return size > BYTES_WORTH_PROCESSES

@@ -54,6 +54,7 @@ def _check(container: Json | list[Any], depth: int) -> None:
 
 def from_base64(text: str) -> bytes:
     """Either alphabet, strictly: by default Python skips URL-safe characters without a word."""
+    # Not `altchars`, which warns of the standard alphabet's own + and /.
     standard = text.replace("-", "+").replace("_", "/")
     return base64.b64decode(standard + "=" * (-len(text) % 4), validate=True)
 
